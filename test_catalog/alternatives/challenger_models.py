@@ -36,7 +36,7 @@ def measure(evidence: Evidence) -> Measured:
     rows, count = compared_rows(evidence), len(evidence.clusters)
     if len(rows) <= 2 * count:
         raise NotApplicable("There are too few rows for this many clusters.")
-    points = condensed(evidence.subject.space.euclidean(rows.points), 50)
+    points = condensed(evidence.subject.space.euclidean(rows.matrix), 50)
     challengers = {
         "k-means": KMeans(count, n_init=4 if count <= 50 else 1, random_state=evidence.seed),
         "a Gaussian mixture": GaussianMixture(

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from validator import Evidence, Measured, NotApplicable, risk_test, table
 from validator.charts import Lines, Series
-from validator.facts import Array, Sample, ratio, refittable_model, squared_norms, sum_by
+from validator.facts import Array, Offsets, Sample, ratio, refittable_model, squared_norms, sum_by
 
 from .rivals import best_rival, compared_rows, gain_metric, own_candidate, with_settings
 
@@ -26,10 +26,10 @@ def _around(count: int) -> list[int]:
 
 def _variance_left(rows: Sample, codes: Array) -> float:
     """Noise counts as one more cluster."""
-    codes, offsets = np.maximum(codes, -1) + 1, rows.points - np.average(rows.points, axis=0, weights=rows.weights)
+    codes, offsets = np.maximum(codes, -1) + 1, Offsets.of(rows.matrix, rows.weights @ rows.matrix / rows.weights.sum())
     mass = sum_by(codes, rows.weights, codes.max() + 1)
-    between = np.nansum(ratio(squared_norms(sum_by(codes, offsets * rows.weights[:, None], len(mass))), mass))
-    return float(1 - ratio(between, rows.weights @ squared_norms(offsets)))
+    between = np.nansum(ratio(squared_norms(offsets.sums(codes, rows.weights, len(mass))), mass))
+    return float(1 - ratio(between, rows.weights @ offsets.squares))
 
 
 @risk_test(

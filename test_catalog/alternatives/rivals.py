@@ -50,7 +50,7 @@ class Candidate:
 
 def scored(evidence: Evidence, labelings: Sequence[Array]) -> list[Candidate]:
     rows, candidates = compared_rows(evidence), []
-    values = silhouettes(rows.points, labelings, rows.weights, evidence.subject.space, evidence.threads)
+    values = silhouettes(rows.matrix, labelings, rows.weights, evidence.subject.space, evidence.threads)
     for codes, value in zip(labelings, values, strict=True):
         mass = sum_by(codes, rows.weights, max(codes.max() + 1, 1))
         score = mean_silhouette(np.nan_to_num(value), rows.weights) if len(mass) > 1 else np.nan

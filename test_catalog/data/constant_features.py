@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from validator import AtMost, Cause, Evidence, Measured, Metric, Rows, risk_test, sample_of
-from validator.facts import Array, Sample, counted, features_in_use, numbers_of, show
+from validator.facts import Array, Sample, counted, features_in_use, show
 
 COMMONEST = Metric(
     "commonest_share",
@@ -25,12 +25,10 @@ COMMONEST = Metric(
 
 def _commonest(rows: Sample, names: list[str], numeric: list[str]) -> dict[str, Any]:
     # In a wide table most columns are mostly zero, which takes no search to see.
-    zeros = rows.weights @ (numbers_of(rows.frame, numeric) == 0)
-    found: dict[str, Any] = {
-        name: 0 for name, mass in zip(numeric, zeros, strict=True) if mass > rows.weights.sum() / 2
-    }
+    filled = rows.weights @ (rows.numbers(numeric) != 0)
+    found: dict[str, Any] = {numeric[at]: 0 for at in np.flatnonzero(filled < rows.weights.sum() / 2)}
     for name in set(names) - set(found):
-        codes, values = pd.factorize(rows.frame[name])
+        codes, values = pd.factorize(rows.column(name))
         found[name] = values[np.bincount(codes + 1, rows.weights)[1:].argmax()] if len(values) else np.nan
     return {name: found[name] for name in names}
 

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import numpy as np
+import pandas as pd
 
 from validator import (
     AtMost,
@@ -14,7 +15,7 @@ from validator import (
     risk_test,
     sample_of,
 )
-from validator.facts import Influence, influence, listed, numbers_of, show
+from validator.facts import Influence, dense, influence, listed, nonzeros, show
 
 from ..causes import need_a_space_of_features
 from ..charting import bars_of
@@ -64,10 +65,12 @@ UNITS_COUNT = Metric("units_count", "Whether the model takes the features' units
 def _muted(evidence: Evidence, found: Influence) -> Observation:
     """Features with a thousandth of the leader's weight, where that ratio is just the ratio of their units."""
     subject = evidence.subject
-    names, values = subject.numeric_features, numbers_of(sample_of(evidence, 5_000).frame, subject.numeric_features)
+    numeric, numbers = subject.numeric_features, sample_of(evidence, 5_000).numbers(subject.numeric_features)
+    weights = found.overall[pd.Index(subject.features).get_indexer(numeric)]
     # A rare flag has a small spread for a reason of its own.
+    kept = np.flatnonzero((nonzeros(numbers) > 0.05 * numbers.shape[0]) | (weights == weights.max(initial=0)))
+    names, values, weights = [numeric[at] for at in kept], dense(numbers[:, kept]), weights[kept]
     varied = np.mean(values != np.nanmedian(values, axis=0), axis=0) > 0.05
-    weights = found.overall[np.isin(subject.features, names)]
     if not varied.any() or not weights.max() > 0:
         return MUTED.of(0)
     variances = np.nanvar(values, axis=0)

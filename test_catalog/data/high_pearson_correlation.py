@@ -18,7 +18,7 @@ from validator import (
     sample_of,
     table,
 )
-from validator.facts import Array, features_in_use, numbers_of, show, unit_rows
+from validator.facts import Array, dense, extremes, features_in_use, nonzeros, show, unit_rows
 
 MOST_PAIRS, CANDIDATE_PAIRS = 10, 30
 MOST_FEATURES = 2_000
@@ -46,15 +46,16 @@ def _candidates(values: Array, weights: Array) -> Array:
     offsets = np.nan_to_num(values - np.nanmean(values, axis=0)) * np.sqrt(weights)[:, None]
     columns = unit_rows(offsets.T).astype(np.float32)
     # Less the standard error of the sum of products, which is all of the sum when one row carries it.
-    certain = np.abs(columns @ columns.T) - np.sqrt(np.square(columns) @ np.square(columns).T)
-    upper = np.transpose(np.triu_indices(len(columns), 1))
-    count = min(CANDIDATE_PAIRS, len(upper))
-    return np.asarray(upper[np.sort(np.argpartition(-certain[tuple(upper.T)], count - 1)[:count])])
+    squares = np.square(columns)
+    certain = np.abs(columns @ columns.T) - np.sqrt(squares @ squares.T)
+    certain[np.tri(len(columns), dtype=bool)] = -np.inf
+    count = min(CANDIDATE_PAIRS, len(columns) * (len(columns) - 1) // 2)
+    return np.transpose(np.divmod(np.sort(np.argpartition(-certain.ravel(), count - 1)[:count]), len(columns)))
 
 
 def _sums(names: list[str], origin: Array, pairs: Array, rows: Rows) -> Array:
     """For each pair and cluster, over the rows that have both values: the sums of 1, x, y, xx, yy and xy."""
-    values, strata = numbers_of(rows.columns(names), names) - origin, len(rows.view.clusters) + 1
+    values, strata = dense(rows.numbers(names)) - origin, len(rows.view.clusters) + 1
     sums = np.zeros((len(pairs), strata, 6))
     first, second = pairs.T
     for stratum, members in pd.Series(rows.codes).groupby(np.maximum(rows.codes, -1) + 1).indices.items():
@@ -94,14 +95,14 @@ def measure(evidence: Evidence) -> Measured:
     """
     rows, used = sample_of(evidence), set(evidence.get(features_in_use))
     names = np.array(sorted(name for name in evidence.subject.numeric_features if name in used), object)
-    values = numbers_of(rows.frame, list(names))
-    varying = np.flatnonzero(np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0))
+    values = rows.numbers(list(names))
+    varying = np.flatnonzero(np.less(*extremes(values)))
     if len(varying) < 2:
         raise NotApplicable("Fewer than two numeric features vary.")
-    varying = np.sort(varying[np.argsort(-np.count_nonzero(values, axis=0)[varying], kind="stable")[:MOST_FEATURES]])
-    pairs = varying[_candidates(values[:, varying], rows.weights)]
+    varying = np.sort(varying[np.argsort(-nonzeros(values)[varying], kind="stable")[:MOST_FEATURES]])
+    pairs = varying[_candidates(dense(values[:, varying]), rows.weights)]
     needed, places = np.unique(pairs, return_inverse=True)
-    origin = np.nanmean(values[:, needed], axis=0)
+    origin = np.nanmean(dense(values[:, needed]), axis=0)
     sums = evidence.scan(partial(_sums, list(names[needed]), origin, places.reshape(-1, 2)))
     overall, inside = _correlations(sums.sum(axis=1, keepdims=True)), _correlations(sums)
     strongest = np.argsort(-np.abs(overall).round(9), kind="stable")[:MOST_PAIRS]

@@ -5,7 +5,20 @@ import re
 import numpy as np
 
 from validator import AtMost, Cause, Evidence, Measured, Metric, NotApplicable, risk_test, sample_of
-from validator.facts import Array, Sample, counted, listed, numbers_of, ratio, show, squared_norms, sum_by, text_of
+from validator.facts import (
+    Array,
+    Offsets,
+    Sample,
+    counted,
+    dense,
+    extremes,
+    listed,
+    ratio,
+    show,
+    squared_norms,
+    sum_by,
+    text_of,
+)
 
 CAUSE = Cause("placeholder", "Codes for missing values are used as numbers")
 REMEDY = "Turn the codes into missing values, fill them in the Pipeline, and fit again."
@@ -50,9 +63,10 @@ def _handled_by_the_model(evidence: Evidence, rows: Sample, name: str, coded: Ar
     subject = evidence.subject
     if subject.model is None or subject.model.space_description is None or not subject.data.view.in_model_space:
         return False
-    ordinary = rows.frame[coded].assign(**{name: np.nanquantile(rows.frame[name][~coded], 0.5, method="lower")})
-    moved = squared_norms(subject.space.points(subject.model.prepare(ordinary)) - rows.points[coded]).mean()
-    return bool(moved < 0.5 * rows.points.var(axis=0).mean())
+    usual, changed = np.nanquantile(rows.column(name)[~coded], 0.5, method="lower"), rows.take(np.flatnonzero(coded))
+    ordinary = changed.frame.assign(**{name: usual})
+    moved = squared_norms(subject.space.points(subject.model.prepare(ordinary)) - changed.points).mean()
+    return bool(moved < 0.5 * Offsets.of(rows.matrix).squares.mean() / subject.space.width)
 
 
 @risk_test("PlaceholderValues", area="data", metrics=[SHARE, IN_CLUSTER])
@@ -74,10 +88,11 @@ def measure(evidence: Evidence) -> Measured:
         raise NotApplicable("No feature is numeric.")
     rows, values, count = sample_of(evidence), [], len(evidence.clusters)
     names = evidence.subject.numeric_features
-    columns = numbers_of(rows.frame, names)
+    columns = rows.numbers(names)
+    low, high = extremes(columns)
     # No code lies from 0 up to 96, which rules out most columns of a wide table at once.
-    for place in np.flatnonzero((np.fmin.reduce(columns) < 0) | (np.fmax.reduce(columns) >= 96)):
-        name, column = names[place], columns[:, place]
+    for place in np.flatnonzero((low < 0) | (high >= 96)):
+        name, column = names[place], dense(columns[:, [place]])[:, 0]
         codes = _codes_in(column)
         if not codes or _handled_by_the_model(evidence, rows, name, coded := np.isin(column, codes)):
             continue

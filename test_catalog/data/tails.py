@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy.sparse import issparse
 
 from validator import (
     AtMost,
@@ -17,7 +18,7 @@ from validator import (
     sample_of,
     table,
 )
-from validator.facts import Array, Sample, ratio, show, sum_by, two_valued
+from validator.facts import Array, Matrix, Offsets, Sample, dense, extremes, ratio, show, two_valued
 
 from ..causes import need_a_space_of_features
 from ..charting import bars_of
@@ -58,11 +59,11 @@ FAR_OUT = Metric(
 )
 
 
-def measurements(evidence: Evidence) -> tuple[Sample, list[str], Array]:
+def measurements(evidence: Evidence) -> tuple[Sample, list[str], Matrix]:
     """The dimensions that are measurements: a flag has no tail."""
     need_a_space_of_features(evidence)
     rows, names = sample_of(evidence, ROWS).clustered(), evidence.subject.space.sources
-    points = rows.points
+    points = rows.matrix
     kept = np.flatnonzero(~two_valued(points))
     if not len(kept):
         raise NotApplicable("No feature takes more than two values among the clustered rows.")
@@ -73,13 +74,31 @@ def _known(evidence: Evidence) -> Observation:
     return KNOWN.of(int(not evidence.subject.space.preparation_unknown))
 
 
-def _would_take_logarithms(rows: Sample, name: str, seen: Array, skew: float) -> bool:
+def _would_take_logarithms(rows: Sample, name: str, seen: Matrix, skew: float) -> bool:
     """Whether the feature has a long right tail, is never negative, and reaches the clustering merely rescaled."""
-    if skew < 2 or name not in rows.frame or rows.frame[name].dtype.kind not in "fiu":
+    if skew < 2 or name not in rows.features or rows.column(name).dtype.kind not in "fiu":
         return False
-    given = rows.frame[name].to_numpy(np.float64)
+    given = rows.column(name).to_numpy(np.float64)
     known = ~np.isnan(given)
-    return bool(given[known].min() >= 0 and np.corrcoef(given[known], seen[known])[0, 1] > 0.999)
+    return bool(given[known].min() >= 0 and np.corrcoef(given[known], dense(seen)[known, 0])[0, 1] > 0.999)
+
+
+def _moments(points: Matrix, rows: Sample, count: int, ranges: Array) -> list[Array]:
+    """The second and third about the clusters' means, in units of each column's range."""
+    mass, weights = np.bincount(rows.codes, rows.weights, count), rows.weights / rows.weights.sum()
+    means = Offsets(points, np.zeros(len(ranges))).sums(rows.codes, rows.weights, count) / mass[:, None]
+    if not issparse(points):
+        offsets = (points - means[rows.codes]) / ranges
+        return [weights @ power for power in (offsets * offsets, offsets * offsets * offsets)]
+    # All of a cluster's zeros lie equally far from its mean.
+    cells = points.tocoo()
+    stored = (cells.data - means[rows.codes[cells.row], cells.col]) / ranges[cells.col]
+    zeros = mass[:, None] / mass.sum() - Offsets(points != 0, np.zeros(len(ranges))).sums(rows.codes, weights, count)
+    return [
+        np.bincount(cells.col, weights[cells.row] * stored**power, len(ranges))
+        + (zeros * (-means / ranges) ** power).sum(axis=0)
+        for power in (2, 3)
+    ]
 
 
 @risk_test("Skewness", area="data", metrics=[SKEW, INSIDE, KNOWN])
@@ -96,11 +115,8 @@ def skewness(evidence: Evidence) -> Measured:
     Limitations: One extreme row can decide the value. Tails on both sides cancel.
     """
     rows, names, points = evidence.get(measurements)
-    means = sum_by(rows.codes, points * rows.weights[:, None], len(evidence.clusters))
-    means /= np.bincount(rows.codes, rows.weights)[:, None]
-    ranges = np.ptp(points, axis=0)
-    offsets = (points - means[rows.codes]) / ranges
-    second, third = (np.average(power, 0, rows.weights) for power in (offsets * offsets, offsets * offsets * offsets))
+    low, high = extremes(points)
+    second, third = _moments(points, rows, len(evidence.clusters), ranges := high - low)
     skews = np.where(second > 1e-24, ratio(third, second**1.5), 0)
     spreads = second * np.square(ranges / ranges.max())
     logarithms = "Take logarithms or ranks of such features in the Pipeline, and fit again."
@@ -113,7 +129,7 @@ def skewness(evidence: Evidence) -> Measured:
             abs(skews[at]),
             f"'{names[at]}' has a skewness of {show(skews[at])} inside the clusters.",
             feature=names[at],
-            remedy=logarithms if _would_take_logarithms(rows, names[at], points[:, at], skews[at]) else None,
+            remedy=logarithms if _would_take_logarithms(rows, names[at], points[:, [at]], skews[at]) else None,
         )
         for at in shown
     ]
@@ -137,14 +153,20 @@ def outliers(evidence: Evidence) -> Measured:
     Limitations: It looks at one feature at a time, and not at a feature whose quartiles coincide.
     """
     rows, names, points = evidence.get(measurements)
-    far = np.zeros(points.shape, bool)
-    for code in range(len(evidence.clusters)):
-        own, weights = points[rows.codes == code], rows.weights[rows.codes == code]
-        low, high = np.quantile(own, [0.25, 0.75], axis=0, weights=weights, method="inverted_cdf")
-        far[rows.codes == code] = (
-            (high > low) & (np.maximum(low - own, own - high) > 3 * (high - low)) & (len(own) >= 20)
+    mass, is_far = np.zeros(len(names)), np.zeros(len(rows), bool)
+    for code in np.flatnonzero(np.bincount(rows.codes) >= 20):
+        members = np.flatnonzero(rows.codes == code)
+        own, weights = points[members], rows.weights[members]
+        # Both quartiles of a column that is nearly always zero are zero.
+        filled = np.flatnonzero(weights @ (own != 0) > 0.2 * weights.sum())
+        own = dense(own[:, filled])
+        low, high = (
+            np.quantile(own, [0.25, 0.75], axis=0, weights=weights, method="inverted_cdf") if own.size else (0, 0)
         )
-    shares = np.average(far, 0, rows.weights)
+        far = (high > low) & (np.maximum(low - own, own - high) > 3 * (high - low))
+        mass[filled] += weights @ far
+        is_far[members] = far.any(axis=1)
+    shares = mass / rows.weights.sum()
     values = [
         FAR_OUT.of(share, f"{show(share, 'share')} of rows are far out in '{name}'.", feature=name)
         for name, share in zip(names, shares, strict=True)
@@ -157,7 +179,7 @@ def outliers(evidence: Evidence) -> Measured:
         feature=[names[i] for i in worst],
         far_out=shares[worst],
     )
-    anywhere = show(np.average(far.any(axis=1), weights=rows.weights), "share")
+    anywhere = show(np.average(is_far, weights=rows.weights), "share")
     return Measured(
         [*values, _known(evidence)],
         f"{anywhere} of rows are far out in some feature.",

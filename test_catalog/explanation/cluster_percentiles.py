@@ -56,7 +56,7 @@ def measure(evidence: Evidence, *, max_features: Annotated[int, Field(ge=1, le=1
     if len(names) > max_features:
         notes.append(f"Of {len(names):,} numeric features, these are the {max_features} that differ most by cluster.")
     names, rows = names[:max_features], sample_of(evidence)
-    columns = rows.frame[names].to_numpy(np.float64).T
+    columns = rows.columns(names).to_numpy(np.float64).T
     members = [np.flatnonzero(rows.codes == code) for code in codes]
     figures = np.array([_figures(column[own], rows.weights[own]) for own in members for column in columns])
     if withheld := np.isnan(figures[:, : len(PERCENTILES)]).sum():

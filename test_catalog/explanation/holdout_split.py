@@ -62,5 +62,5 @@ def holdout_split(evidence: Evidence) -> HoldoutSplit:
     held = alternate.groupby(rows.groups).transform("first").to_numpy()
     if held.all() or not held.any():
         raise NotApplicable("There are too few distinct rows to hold some out.")
-    frame = rows.frame[names]
+    frame = rows.columns(names)
     return HoldoutSplit(rows, frame, frame.drop(columns=evidence.get(identifiers), errors="ignore"), held, codes, notes)

@@ -7,11 +7,21 @@ from functools import cached_property, partial
 from typing import Literal
 
 import numpy as np
-import pandas as pd
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, issparse
 
 from validator import Evidence, Rows, sample_of
-from validator.facts import Array, Bands, Unit, cross_count, feature_bands, identifiers, numbers_of, ratio
+from validator.facts import (
+    Array,
+    Bands,
+    Unit,
+    cross_count,
+    dense,
+    extremes,
+    feature_bands,
+    identifiers,
+    plus_columns,
+    ratio,
+)
 
 ROWS_FOR_AN_ORIGIN = 100
 MOST_DEVIATIONS = 10
@@ -100,18 +110,21 @@ def _sums(numeric: list[str], origin: Array, texts: dict[str, Bands], rows: Rows
     """By cluster, after a first row for rows in no cluster: gaps, sums, squares, and each category's mass."""
     codes, groups = np.maximum(rows.codes, -1) + 1, len(rows.view.clusters) + 1
     members = csr_array((rows.weights, (codes, np.arange(len(rows)))), shape=(groups, len(rows)))
-    if not origin.any() and rows.sparse is not None and not np.isnan(rows.sparse.data).any():
-        values = rows.sparse[:, pd.Index(rows.view.features).get_indexer(numeric)].astype(float)
-        return np.zeros((groups, len(numeric))), (members @ values).toarray(), (members @ values.power(2)).toarray()
-    values = np.subtract(numbers_of(rows.frame, numeric), origin, order="C")
-    gaps = np.isnan(values)
-    values[gaps] = 0
-    missing = members @ gaps if gaps.any() else np.zeros((groups, len(numeric)))
+    values = rows.numbers(numeric)
+    if issparse(values):
+        shifted = np.flatnonzero(origin)
+        values = plus_columns(values, shifted, np.tile(-origin[shifted], (len(rows), 1)))
+        gaps = values.copy()
+        gaps.data, values.data = np.isnan(values.data), np.nan_to_num(values.data)
+    else:
+        values = np.subtract(values, origin, order="C")
+        values[gaps := np.isnan(values)] = 0
+    missing = dense(members @ gaps) if gaps.sum() else np.zeros((groups, len(numeric)))
     levels = [
         cross_count(codes, bands.codes(rows.frame[name]), (groups, len(bands)), rows.weights)
         for name, bands in texts.items()
     ]
-    return missing, members @ values, members @ values**2, *levels
+    return missing, dense(members @ values), dense(members @ values**2), *levels
 
 
 def profiles(evidence: Evidence) -> Profiles:
@@ -119,8 +132,8 @@ def profiles(evidence: Evidence) -> Profiles:
     numeric, words = ([name for name in names if data.table.kinds[name] == kind] for kind in ("number", "text"))
     texts = {name: evidence.get(feature_bands, name, 0) for name in words}
     # Squares are summed about a value near the column's own, or a large offset would swamp its variance.
-    some = numbers_of(sample_of(evidence).frame[:ROWS_FOR_AN_ORIGIN], numeric)
-    origin = np.nan_to_num(np.clip(0, np.fmin.reduce(some), np.fmax.reduce(some)))
+    some = sample_of(evidence).numbers(numeric)[:ROWS_FOR_AN_ORIGIN]
+    origin = np.nan_to_num(np.clip(0, *extremes(some)))
     missing, sums, squares, *levels = evidence.scan(partial(_sums, numeric, origin, texts))
 
     traits = [Trait(name, "mean") for name in numeric] + [Trait(name, "missing") for name in numeric]

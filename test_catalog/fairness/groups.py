@@ -14,7 +14,7 @@ MOST_CODES = 250
 
 def as_codes(evidence: Evidence, name: str) -> Bands | None:
     """A band for each value of text, or of whole numbers that nearly all rows share with others."""
-    column, is_number = sample_of(evidence).frame[name].dropna(), evidence.subject.data.table.kinds[name] == "number"
+    column, is_number = sample_of(evidence).column(name).dropna(), evidence.subject.data.table.kinds[name] == "number"
     if is_number and (np.any(column.to_numpy(np.float64) % 1) or column.nunique() > MOST_CODES):
         return None
     bands = level_bands(evidence, name, MOST_CODES)

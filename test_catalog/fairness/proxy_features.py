@@ -5,7 +5,17 @@ from functools import partial
 import numpy as np
 
 from validator import AtMost, Evidence, Measured, Metric, Observation, Rows, risk_test
-from validator.facts import Array, Association, Bands, cross_count, feature_bands, features_in_use, listed, show, z_for
+from validator.facts import (
+    Array,
+    Association,
+    Bands,
+    count_features,
+    feature_bands,
+    features_in_use,
+    listed,
+    show,
+    z_for,
+)
 
 from ..causes import PROTECTED
 from ..charting import bars_of
@@ -39,10 +49,7 @@ Banded = list[tuple[str, Bands]]
 
 def _tables(features: Banded, attributes: Banded, rows: Rows) -> tuple[Array, ...]:
     groups = [(bands.codes(rows.column(name)), len(bands)) for name, bands in attributes]
-    levels = ((bands.codes(rows.frame[name]), len(bands)) for name, bands in features)
-    return tuple(
-        cross_count(level, group, (height, width), rows.weights) for level, height in levels for group, width in groups
-    )
+    return count_features(dict(features), groups, rows)
 
 
 def _as_v(link: Association) -> Array:

@@ -1,9 +1,11 @@
 from __future__ import annotations
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
 from validator import (
     AtMost,
@@ -18,7 +20,7 @@ from validator import (
     risk_test,
     sample_of,
 )
-from validator.facts import Array, crosstab_with, show
+from validator.facts import Array, Offsets, Sample, crosstab_with, show, squared_norms
 
 from ..matching import Matching
 from .later_labels import LATER_MISMATCH, LATER_RENUMBERED, later_labels
@@ -77,15 +79,15 @@ def _labels_at(positions: Array, rows: Rows) -> list[Array]:
     return [model.predict(rows.prepared_by(model))[here - rows.start]] if len(here) else []
 
 
-def _as_strangers(evidence: Evidence, frame: pd.DataFrame) -> pd.DataFrame:
+def _as_strangers(evidence: Evidence, rows: Sample) -> Any:
     """In this report an embedding's fitted rows keep their fitted places, but in use they do so only all together.
 
     A change in the fifth digit makes it place them as it would in any other batch.
     """
     model = evidence.subject.need_model()
     if not model.is_embedded or model.supervised:
-        return frame
-    codes = {model.columns[position] for position in model.categories}
+        return rows.inputs(model)
+    frame, codes = rows.frame, {model.columns[position] for position in model.categories}
     names = [name for name in evidence.subject.numeric_features if name not in codes]
     factors = evidence.random("strangers").uniform(1 - 1e-5, 1 + 1e-5, (len(frame), len(names)))
     return pd.concat([frame.drop(columns=names), frame[names] * factors], axis=1)
@@ -98,14 +100,14 @@ def _order_dependence(evidence: Evidence) -> tuple[Observation, Observation]:
     has_places = subject.data.view.in_model_space and subject.data.view.places is None
     # Sorted batches are unlike each other, which exposes a step that rescales whatever it is given.
     batches = [np.arange(len(rows))[::-1], *np.array_split(np.argsort(usual.astype(str), kind="stable"), 4)]
-    frame = _as_strangers(evidence, rows.frame)
+    inputs = _as_strangers(evidence, rows)
     changed, displaced = np.zeros((2, len(rows)), bool)
-    room = 1e-6 * np.square(rows.points - rows.points.mean(axis=0)).sum(axis=1).mean() if has_places else 0
+    room = 1e-6 * Offsets.of(rows.matrix).squares.mean() if has_places else 0
     for batch in filter(len, batches):
-        prepared = model.prepare(frame.iloc[batch].reset_index(drop=True))
+        prepared = model.prepare(inputs[batch] if issparse(inputs) else inputs.iloc[batch].reset_index(drop=True))
         changed[batch] |= model.predict(prepared) != usual[batch]
         if has_places:
-            displaced[batch] |= np.square(subject.space.points(prepared) - rows.points[batch]).sum(axis=1) > room
+            displaced[batch] |= squared_norms(subject.space.matrix(prepared) - rows.matrix[batch]) > room
     order, place = (np.average(each, weights=rows.weights) for each in (changed, displaced))
     when = f"of {len(rows):,} rows {{}} when scored in another order or batch."
     return (

@@ -12,6 +12,7 @@ from validator.facts import (
     Sample,
     cross_count,
     crosstab_with,
+    dense,
     effective_size,
     listed,
     ratio,
@@ -67,7 +68,7 @@ def _neighbour_index(evidence: Evidence) -> tuple[Sample, Any]:
 
 def _placed(evidence: Evidence, rows: Sample) -> Array:
     space = evidence.subject.space
-    return space.euclidean(rows.points - space.origin * (space.metric == "euclidean"))
+    return dense(space.euclidean(rows.points - space.origin * (space.metric == "euclidean")))
 
 
 def _by_neighbours(evidence: Evidence, current: bool) -> tuple[Array, float]:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from validator import AtMost, Evidence, Measured, Metric, NotApplicable, Rows, risk_test, sample_of
-from validator.facts import Array, Centroids, centroids, share_interval, show, squared_norms
+from validator.facts import Array, Centroids, Offsets, centroids, share_interval, show, squared_norms
 
 from ..causes import DRIFT
 from .shifts import LOOKS, Means, need_rows, sums_by_cluster
@@ -42,10 +42,10 @@ FIT = Metric(
 
 def _placed(found: Centroids, usable: Array, radii: Array, rows: Rows) -> tuple[float, Array]:
     """The weight of the rows beyond every cluster's reach, and the sums of the rows' distances to their centres."""
-    points, centres, codes = rows.points - found.overall, found.centres - found.overall, rows.codes
+    points, centres, codes = Offsets.of(rows.matrix, found.overall), found.centres - found.overall, rows.codes
     offsets = centres[usable]
-    slack = (squared_norms(offsets) - radii**2 - 2 * points @ offsets.T).min(axis=1) + squared_norms(points)
-    distances = np.sqrt(squared_norms(points - centres[codes.clip(0, len(centres) - 1)]))
+    slack = (squared_norms(offsets) - radii**2 - 2 * (points @ offsets.T)).min(axis=1) + points.squares
+    distances = np.sqrt(points.squares_to(centres, codes.clip(0, len(centres) - 1)))
     sums = sums_by_cluster(rows, distances[:, None])[:, usable].sum(axis=(1, 2))
     return float(rows.weights[~(slack <= 1e-12 * squared_norms(offsets).max())].sum()), sums
 
@@ -54,7 +54,7 @@ def _in_development(evidence: Evidence) -> tuple[Callable[[Rows], tuple[float, A
     if not len(usable := np.flatnonzero(evidence.subject.data.sizes >= FEWEST_ROWS)):
         raise NotApplicable(f"No cluster has the {FEWEST_ROWS} rows that it takes to know its reach.")
     found, rows = evidence.get(centroids), sample_of(evidence).clustered()
-    distances = np.sqrt(squared_norms(rows.points - found.centres[rows.codes]))
+    distances = np.sqrt(Offsets.of(rows.matrix, found.overall).squares_to(found.centres - found.overall, rows.codes))
     radii = [
         np.quantile(distances[own], 0.99, weights=rows.weights[own], method="inverted_cdf")
         for own in (rows.codes == code for code in usable)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from validator import Cause, Evidence, Measured, Metric, Rows, risk_test, sample_of
-from validator.facts import Array, Bands, feature_bands, features_in_use, show
+from validator.facts import Array, Bands, count_features, feature_bands, features_in_use, show
 
 from ..causes import DRIFT
 from ..charting import bars_of
@@ -29,9 +29,7 @@ ROWS_FOR_A_DIAGNOSIS = 2_000
 
 
 def _histograms(features: dict[str, Bands], rows: Rows) -> tuple[Array, ...]:
-    return tuple(
-        np.bincount(bands.codes(rows.frame[name]), rows.weights, len(bands)) for name, bands in features.items()
-    )
+    return tuple(table[:, 0] for table in count_features(features, [(np.zeros(len(rows), int), 1)], rows))
 
 
 def _in_development(evidence: Evidence, count: int) -> tuple[dict[str, Bands], tuple[Array, ...]]:
@@ -47,7 +45,7 @@ def _feed_fault(evidence: Evidence, name: str, bands: Bands, gained: Array) -> s
     if bands.edges is None:
         return "has values that are new" if gained[-2] > half else None
     before, after = (
-        sample_of(evidence, ROWS_FOR_A_DIAGNOSIS, current=later, proportional=True).frame[name].dropna()
+        sample_of(evidence, ROWS_FOR_A_DIAGNOSIS, current=later, proportional=True).column(name).dropna()
         for later in (False, True)
     )
     commonest = after.mode().min()

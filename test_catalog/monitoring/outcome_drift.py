@@ -38,7 +38,7 @@ def _sums(name: str, bands: Bands, origin: float, rows: Rows) -> Array:
 
 def _in_development(evidence: Evidence, name: str) -> tuple[Bands, float, Array]:
     bands = evidence.get(group_bands, name)
-    origin = 0.0 if bands.edges is None else float(sample_of(evidence).frame[name].median())
+    origin = 0.0 if bands.edges is None else float(sample_of(evidence).column(name).median())
     return bands, origin, evidence.scan(partial(_sums, name, bands, origin))
 
 

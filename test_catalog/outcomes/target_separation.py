@@ -112,7 +112,7 @@ def _moments(name: str, bands: Bands, origin: float, count: int, rows: Rows) -> 
 
 def outcomes(evidence: Evidence, name: str, current: bool) -> Outcomes:
     bands = evidence.get(group_bands, name)
-    origin = 0.0 if bands.edges is None else float(sample_of(evidence).frame[name].median())
+    origin = 0.0 if bands.edges is None else float(sample_of(evidence).column(name).median())
     totals, sums, squares = evidence.scan(
         partial(_moments, name, bands, origin, len(evidence.clusters)), current=current
     )

@@ -15,6 +15,7 @@ from validator.facts import (
     Sample,
     condensed,
     counted,
+    dense,
     mean_interval,
     overlap,
     ratio,
@@ -97,7 +98,7 @@ def _refitted(evidence: Evidence, refitter: Refitter, rows: Sample, count: int) 
 
 
 def _points(evidence: Evidence, rows: Sample) -> Array:
-    return condensed(evidence.subject.space.euclidean(rows.points), DIMENSIONS)
+    return condensed(evidence.subject.space.euclidean(rows.matrix), DIMENSIONS)
 
 
 def _refitter_of(evidence: Evidence, method: Any) -> Refitter:
@@ -119,7 +120,7 @@ def _stand_in(evidence: Evidence, most_missed: float) -> tuple[Refitter | float 
     points, codes = _points(evidence, rows), np.unique(rows.codes, return_inverse=True)[1]
     if len(rows) < 4 * (codes.max() + 1):
         return None, "There are too few rows to tell whether the clusters would be found again."
-    columns = rows.points[:, :DIMENSIONS]
+    columns = dense(rows.matrix[:, :DIMENSIONS])
     by_rule = "Cut-offs recover the labels, and bands made by a rule repeat by construction."
     if is_a_grid(columns, codes):
         return 1.0, by_rule

@@ -32,7 +32,7 @@ def banded_outcome(evidence: Evidence, rows: Sample) -> Array | None:
     model, target = evidence.subject.model, evidence.subject.roles.target
     if not (model and model.supervised and model.is_embedded and target) or model.why_no_refit:
         return None
-    column = rows.frame[target]
+    column = rows.column(target)
     if model.supervised.target_classes_:
         return np.asarray(pd.get_dummies(column), float)
     return np.asarray(column.rank(pct=True).fillna(0.5), float)[:, None]

@@ -7,9 +7,22 @@ from typing import Annotated, Any
 import numpy as np
 import pandas as pd
 from pydantic import Field
+from scipy.sparse import csr_array, csr_matrix, issparse
 
 from validator import AtMost, Cause, Evidence, Measured, Metric, NotApplicable, risk_test, sample_of
-from validator.facts import Array, Model, as_frame, influence, share_interval, show, shuffled_within
+from validator.facts import (
+    Array,
+    Model,
+    as_frame,
+    dense,
+    influence,
+    nonzeros,
+    plus_columns,
+    share_interval,
+    show,
+    shuffled_within,
+    with_values_of,
+)
 
 from ..charting import bars_of
 
@@ -47,8 +60,26 @@ def _predictor(evidence: Evidence) -> Model:
     return model
 
 
-def _like(prepared: Any, frame: pd.DataFrame) -> Any:
-    return frame.set_axis(prepared.columns, axis=1) if isinstance(prepared, pd.DataFrame) else frame.to_numpy()
+def _measurements(model: Model, prepared: Any) -> tuple[Array, Array]:
+    """The places and the values of the columns that are neither flags nor codes."""
+    fewest = min(10, prepared.shape[0] / 2)
+    if issparse(prepared):
+        places = np.flatnonzero(nonzeros(prepared) + 1 > fewest)
+        numbers = dense(csr_array(prepared)[:, places])
+    else:
+        frame = as_frame(prepared)
+        frame = frame.drop(columns=model.category_positions(frame)).select_dtypes("number")
+        places, numbers = frame.columns.to_numpy(), frame.to_numpy(np.float64)
+    measured = (np.diff(np.sort(numbers, axis=0), axis=0) > 0).sum(axis=0) + 1 > fewest
+    return places[measured], numbers[:, measured]
+
+
+def _nudged(prepared: Any, places: Array, steps: Array) -> Any:
+    if issparse(prepared):
+        return csr_matrix(plus_columns(prepared, places, steps).tocoo())
+    frame = as_frame(prepared)
+    changed = pd.concat([frame.drop(columns=places), frame[places].astype(float) + steps], axis=1)[frame.columns]
+    return changed.set_axis(prepared.columns, axis=1) if isinstance(prepared, pd.DataFrame) else changed.to_numpy()
 
 
 @risk_test("PerturbationRobustness", area="stability", metrics=[NUDGED])
@@ -65,20 +96,16 @@ def perturbation(evidence: Evidence, *, noise: Annotated[float, Field(gt=0, le=1
     Limitations: Real errors may be larger, or biased. It needs a model that can assign new rows.
     """
     model, rows, rng = _predictor(evidence), sample_of(evidence, 3_000).clustered(), evidence.random("perturbation")
-    prepared = model.prepare(rows.frame)
-    frame = as_frame(prepared)
-    numbers = frame.drop(columns=model.category_positions(frame)).select_dtypes("number")
-    measured = [c for c in numbers if frame[c].nunique() > min(10, len(frame) / 2)]
-    if not measured:
+    prepared = model.prepare(rows.inputs(model))
+    places, values = _measurements(model, prepared)
+    if not len(places):
         raise NotApplicable("Every feature is a flag or a code, to which no small noise can be added.")
-    values = frame[measured].to_numpy(np.float64)
     # The difference of two rows of a cluster has that cluster's own shape, whatever it is.
     steps = (
         values[shuffled_within(rows.codes, rng, rows.weights)] - values[shuffled_within(rows.codes, rng, rows.weights)]
     )
-    nudged = pd.DataFrame(values + np.nan_to_num(steps) * noise / np.sqrt(2), frame.index, measured)
-    changed = pd.concat([frame.drop(columns=measured), nudged], axis=1)[frame.columns]
-    share = np.average(model.predict(_like(prepared, changed)) != model.predict(prepared), weights=rows.weights)
+    changed = _nudged(prepared, places, np.nan_to_num(steps) * noise / np.sqrt(2))
+    share = np.average(model.predict(changed) != model.predict(prepared), weights=rows.weights)
     statement = f"{show(share, 'share')} of rows change cluster under noise of {noise:.0%} of their cluster's spread."
     return Measured(
         [NUDGED.of(share, statement, interval=share_interval(share * len(rows), len(rows)))], statement, sample=rows
@@ -102,13 +129,12 @@ def ablation(evidence: Evidence) -> Measured:
     if len(names) < 2:
         raise NotApplicable("There is only one feature.")
     rows = sample_of(evidence, 200 if model.is_costly else int(np.clip(200_000 // len(names), 300, 2_000)))
-    frame = rows.frame[names]
+    inputs = rows.inputs(model)
     donors = shuffled_within(np.zeros(len(rows), int), evidence.random("ablation"), rows.weights)
-    usual = model.predict(model.prepare(frame))
+    usual = model.predict(model.prepare(inputs))
 
     def moved_without(name: str) -> float:
-        changed = frame.copy(deep=False)
-        changed[name] = frame[name].array[donors]
+        changed = with_values_of(donors, inputs, model.columns.index(name))
         return float(np.average(model.predict(model.prepare(changed)) != usual, weights=rows.weights))
 
     tried = [names[index] for index in np.argsort(-evidence.get(influence).overall, kind="stable")[:MOST_FEATURES]]

@@ -36,8 +36,7 @@ def _by_probability(model: Model, rows: Rows) -> Array:
 def _by_centres(origin: Array, centres: Array, rivals: Array, rows: Rows) -> Array:
     """A row's margin is 0 midway between its centre and the most tempting other, and 1 at its own centre."""
     offsets, codes, counts = centres - origin, rows.codes, np.zeros((len(centres), 2))
-    points = rows.points if rows.sparse_points is None else rows.sparse_points
-    order = np.argsort(codes, kind="stable")
+    points, order = rows.matrix, np.argsort(codes, kind="stable")
     for code, members in enumerate(np.split(order, np.searchsorted(codes[order], np.arange(len(centres))))[1:]):
         others = offsets[rivals[code]]
         steps = others - offsets[code]

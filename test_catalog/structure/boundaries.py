@@ -12,7 +12,16 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import pairwise_distances_argmin
 
 from validator import Evidence, NotApplicable, sample_of
-from validator.facts import Array, Sample, centroids, nearest_others, principal_axes, squared_norms, sum_by
+from validator.facts import (
+    Array,
+    Offsets,
+    Sample,
+    centroids,
+    nearest_others,
+    principal_axes,
+    squared_norms,
+    sum_by,
+)
 
 from .density_dip import NEIGHBOURS, Dip, dip_between, local_view
 from .grain import Grain, grain_of_features
@@ -50,7 +59,7 @@ class Cloud:
         return dip_between(view, side, np.ones(len(rows), bool) if counted is None else counted)
 
 
-def _between(evidence: Evidence, rows: Sample, centred: Array) -> tuple[Array, Array]:
+def _between(evidence: Evidence, rows: Sample, centred: Offsets) -> tuple[Array, Array]:
     """The axes that span the centres of all the data, and the rows on them, each left out of its own centre.
 
     A sample of wide data has too few rows to find these axes itself.
@@ -60,7 +69,9 @@ def _between(evidence: Evidence, rows: Sample, centred: Array) -> tuple[Array, A
     kept = np.flatnonzero(lengths > 1e-6 * lengths[0])[: 2 * DIMENSIONS]
     groups = sample_of(evidence).groups
     others = (evidence.subject.data.effective_sizes * len(np.unique(groups)) / len(groups) - 1).clip(1)[own]
-    pull = np.einsum("ij,ij->i", centred, rows.points - found.centres[own]) / others * (rows.codes >= 0)
+    centres = found.centres - found.overall
+    along_centre = (centred.squares + squared_norms(centres)[own] - centred.squares_to(centres, own)) / 2
+    pull = (centred.dots(Offsets.of(rows.matrix, found.overall)) - along_centre) / others * (rows.codes >= 0)
     return axes[kept].T, centred @ axes[kept].T - pull[:, None] * (mix[:, kept] / lengths[kept])[own]
 
 
@@ -72,17 +83,17 @@ def cloud(evidence: Evidence) -> Cloud:
         raise NotApplicable("No row is in a cluster.")
     # An embedding opens gaps in any data, so its clusters must show theirs among the features.
     embedded = subject.model and subject.model.is_embedded and subject.space.name == "model"
-    columns = np.hstack(feature_blocks(evidence, rows)) if embedded else subject.space.euclidean(rows.points)
-    centred = columns - columns.mean(axis=0)
-    if centred.shape[1] <= DIMENSIONS:
-        basis, points = np.eye(centred.shape[1]), centred
+    columns = np.hstack(feature_blocks(evidence, rows)) if embedded else subject.space.euclidean(rows.matrix)
+    centred, width = Offsets.of(columns), columns.shape[1]
+    if width <= DIMENSIONS:
+        basis, points = np.eye(width), centred.toarray()
     else:
         basis, points = (
-            (np.zeros((centred.shape[1], 0)), centred[:, :0]) if embedded else _between(evidence, rows, centred)
+            (np.zeros((width, 0)), np.zeros((len(rows), 0))) if embedded else _between(evidence, rows, centred)
         )
-        across = centred - (centred @ basis) @ basis.T
-        further = principal_axes(across, max(DIMENSIONS - basis.shape[1], DIMENSIONS // 2))
-        basis, points = np.c_[basis, further], np.c_[points, across @ further]
+        further = principal_axes(columns, max(DIMENSIONS - basis.shape[1], DIMENSIONS // 2), besides=basis)
+        across = centred @ further - (centred @ basis) @ (basis.T @ further)
+        basis, points = np.c_[basis, further], np.c_[points, across]
     if not clustered.all():
         codes[~clustered] = codes[clustered][pairwise_distances_argmin(points[~clustered], points[clustered])]
     centres = sum_by(codes, points, count) / np.bincount(codes, minlength=count).clip(1)[:, None]

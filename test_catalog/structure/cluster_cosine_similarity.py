@@ -2,7 +2,6 @@ from __future__ import annotations
 
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -25,8 +24,10 @@ from validator.charts import Bars, Series
 from validator.facts import (
     Array,
     Centroids,
+    Offsets,
     centroids,
     counted,
+    extremes,
     ratio,
     scatter,
     show,
@@ -118,28 +119,17 @@ SHARED = Metric("shared_label", "Neighbours with the same label", unit="share", 
 RECOVERED = Metric("recovered", "Labels that a classifier recovers, beyond chance", unit="share", better="higher")
 
 
-def _unit_sums(rows: Rows, count: int, points: Any, origin: Array | None = None) -> tuple[Array, Array]:
-    """Each cluster's sum of unit vectors, and the weight and number of the rows that have a direction.
-
-    Sparse `points` come with their `origin`, which is taken off afterwards so that they stay sparse.
-    """
-    if origin is None:
-        lengths = np.sqrt(squared_norms(points))
-    else:
-        lengths = np.sqrt(np.maximum(points.power(2).sum(axis=1) - 2 * points @ origin + origin @ origin, 0))
+def _unit_sums(rows: Rows, count: int, offsets: Offsets) -> tuple[Array, Array]:
+    """Each cluster's sum of unit vectors, and the weight and number of the rows that have a direction."""
+    lengths = np.sqrt(offsets.squares)
     codes, scale = np.where(lengths > 0, rows.codes, -1), rows.weights / np.where(lengths > 0, lengths, 1)
-    if origin is None:
-        sums = sum_by(codes, points * scale[:, None], count)
-    else:
-        sums = sum_by(codes, points.multiply(scale[:, None]), count) - np.outer(sum_by(codes, scale, count), origin)
-    return sums, sum_by(codes, np.c_[rows.weights, np.ones(len(rows))], count)
+    return offsets.sums(codes, scale, count), sum_by(codes, np.c_[rows.weights, np.ones(len(rows))], count)
 
 
 def _directions(count: int, origin: Array, rows: Rows) -> tuple[Array, ...]:
     """About zero and about the origin. A mean cosine is the sum's product with the centre's direction."""
-    if (sparse := rows.sparse_points) is not None:
-        return *_unit_sums(rows, count, sparse, np.zeros_like(origin)), *_unit_sums(rows, count, sparse, origin)
-    return *_unit_sums(rows, count, rows.points), *_unit_sums(rows, count, rows.points - origin)
+    plain, centred = Offsets(rows.matrix, np.zeros_like(origin)), Offsets.of(rows.matrix, origin)
+    return *_unit_sums(rows, count, plain), *_unit_sums(rows, count, centred)
 
 
 def _mean_cosines(sums: Array, counts: Array, centres: Array, scale: Array) -> Array:
@@ -197,10 +187,10 @@ def _caveats(evidence: Evidence, found: Centroids, zero_vectors: int) -> list[st
             f"Left out: {counted(zero_vectors, 'zero vector')}, and "
             f"{counted(data.noise + data.unlabelled, 'row')} in no cluster."
         )
-    if np.any(two_valued(points.points) & (np.ptp(points.points, axis=0) > 0)):
+    if np.any(two_valued(points.matrix) & np.less(*extremes(points.matrix))):
         notes.append("Some features are binary or categorical, which cosine does not suit.")
     offsets = found.centres - found.overall
-    nearest = (squared_norms(offsets) - 2 * (points.points - found.overall) @ offsets.T).argmin(axis=1)
+    nearest = (squared_norms(offsets) - 2 * (Offsets.of(points.matrix, found.overall) @ offsets.T)).argmin(axis=1)
     if np.mean(nearest == points.codes) < 0.85:
         notes.append(
             "Many rows are nearer another cluster's centre than their own, so centres describe these clusters poorly."

@@ -9,7 +9,7 @@ from sklearn.cluster import KMeans
 
 from validator import AtLeast, Cause, Evidence, Measured, Metric, NotApplicable, Rows, risk_test
 from validator.charts import Bars, Series
-from validator.facts import Array, Sample, scatter, show
+from validator.facts import Array, Sample, dense, scatter, show
 
 from ..causes import IF_MISPLACED
 from .overlapping_groups import is_a_mixture
@@ -65,11 +65,12 @@ def _doubt(evidence: Evidence, rows: Sample, fewest_rows: int, odds: float, fit_
     if len(rows) < fewest_rows:
         return " So few rows could hide a difference."
     if 1 < len(subject.features) == len(subject.numeric_features) <= MOST_COMPONENTS and _are_components(
-        evidence, rows.frame[subject.features].astype(float).median().to_numpy()
+        evidence, rows.columns(subject.features).astype(float).median().to_numpy()
     ):
         return " The features look like principal components, which are uncorrelated by construction."
     leading = int(evidence.get(scatter).between.argmax())
-    if not (subject.model and subject.model.is_embedded) and is_a_mixture(rows.points[:, leading], odds, fit_level):
+    column = dense(rows.matrix[:, [leading]])[:, 0]
+    if not (subject.model and subject.model.is_embedded) and is_a_mixture(column, odds, fit_level):
         return f" But '{subject.space.sources[leading]}' by itself looks like groups that overlap."
     return ""
 

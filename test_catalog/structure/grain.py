@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from validator import Evidence
-from validator.facts import Array, Sample
+from validator.facts import Array, Matrix, Sample, dense
 
 from .samples import MOST_NUMBERS, feature_blocks
 
@@ -19,14 +19,16 @@ ROWS_FOR_EACH_COLUMN = 5
 class Grain:
     """`basis` takes the `columns` to the points in which dips are measured."""
 
-    columns: Array
+    columns: Matrix
     basis: Array
     _steps: dict[int, Array] = field(default_factory=dict)
 
     def _step(self, column: int) -> Array:
         """For each row whose value is repeated, the distance to the next value. Other rows have 0."""
         if column not in self._steps:
-            values, value, counts = np.unique(self.columns[:, column], return_inverse=True, return_counts=True)
+            values, value, counts = np.unique(
+                dense(self.columns[:, [column]])[:, 0], return_inverse=True, return_counts=True
+            )
             gaps = np.r_[0, np.diff(values), 0]
             self._steps[column] = (np.maximum(gaps[1:], gaps[:-1]) * (counts > 1))[value]
         return self._steps[column]

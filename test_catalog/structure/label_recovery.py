@@ -82,13 +82,13 @@ def label_recovery(evidence: Evidence) -> Recovery:
         raise NotApplicable("There are too few clustered rows to compare each with its neighbours.")
     # A row of a small cluster has few neighbours of its own to agree with.
     near = int(np.clip(np.median(np.bincount(rows.codes)) // 3, 1, NEIGHBOURS))
-    labels = rows.codes[space.neighbours(rows.points, near, evidence.threads.map)[1]]
+    labels = rows.codes[space.neighbours(rows.matrix, near, evidence.threads.map)[1]]
     votes = cross_count(np.repeat(np.arange(len(rows)), labels.shape[1]), labels.ravel(), (len(rows), count)).astype(
         float
     )
     # The nearest neighbour breaks a tied vote, so that no cluster wins by its name.
     votes[np.arange(len(rows)), labels[:, 0]] += 0.01
-    scores = [votes, *_gaussian_scores(condensed(space.euclidean(rows.points), DIMENSIONS), rows.codes, count)]
+    scores = [votes, *_gaussian_scores(condensed(space.euclidean(rows.matrix), DIMENSIONS), rows.codes, count)]
     recovered, core = max((_guesses(each, rows.codes) for each in scores), key=lambda found: found[0] @ rows.weights)
     mass = evidence.subject.data.mass
     chance = float(np.square(mass / mass.sum()).sum())

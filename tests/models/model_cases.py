@@ -11,8 +11,8 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from validator import validate
 from validator.errors import InputError
+from validator.matrices import dense
 from validator.models.files import load_models
-from validator.models.steps import dense
 from validator.reading.tables import read_table
 
 NUMBERS = ["days since", "visits", "spend"]

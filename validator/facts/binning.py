@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from validator.arrays import Array, cross_count
 from validator.facts.evidence import Evidence
-from validator.facts.sampling import Sample, sample_of
+from validator.facts.sample import Sample
+from validator.facts.sampling import sample_of
 from validator.schema.values import show
 from validator.subject.cells import FEWEST_ROWS_TO_NAME as FEWEST_ROWS_TO_NAME
 from validator.subject.cells import OTHER
@@ -48,7 +51,7 @@ class Bands:
 def level_bands(evidence: Evidence, name: str, most: int = MOST_LEVELS) -> Bands:
     """A band for each of the commonest values. Those that few rows hold are pooled, and never named."""
     rows = sample_of(evidence)
-    codes, levels = factorize(rows.frame[name])
+    codes, levels = factorize(rows.column(name))
     counts, mass = (
         dict(zip(levels, np.bincount(codes + 1, weights, len(levels) + 1)[1:], strict=True))
         for weights in (None, rows.weights)
@@ -60,7 +63,7 @@ def level_bands(evidence: Evidence, name: str, most: int = MOST_LEVELS) -> Bands
 
 def _ranges(rows: Sample, name: str, count: int, tight: bool) -> Bands:
     """Edges lie between values, never on one, so that a last digit lost in a file moves no row."""
-    values = rows.frame[name].to_numpy(np.float64)
+    values = rows.column(name).to_numpy(np.float64)
     levels, places = np.unique(values[~np.isnan(values)], return_inverse=True)
     sizes = np.bincount(places, rows.weights[~np.isnan(values)])
     if not len(levels):
@@ -86,7 +89,7 @@ def feature_bands(evidence: Evidence, name: str, count: int) -> Bands:
 def group_bands(evidence: Evidence, name: str) -> Bands:
     """The groups of an attribute: its values if there are few, else its quartiles."""
     rows, kind = sample_of(evidence), evidence.subject.data.table.kinds[name]
-    if kind == "number" and rows.frame[name].nunique() > 10:
+    if kind == "number" and rows.column(name).nunique() > 10:
         bands = _ranges(rows, name, 4, tight=False)
         return bands if len(bands) > 2 else feature_bands(evidence, name, 4)
     return level_bands(evidence, name)
@@ -96,6 +99,37 @@ def count_by_cluster(name: str, bands: Bands, rows: Rows) -> Array:
     """A chunk's mass by cluster and by band. The first row is for rows in no cluster."""
     shape = len(rows.view.clusters) + 1, len(bands)
     return cross_count(np.maximum(rows.codes, -1) + 1, bands.codes(rows.column(name)), shape, rows.weights)
+
+
+def _sparse_counts(values: Any, bands: list[Bands], groups: Array, count: int, weights: Array) -> list[Array]:
+    """The stored values are counted all at once. What is left of each group's mass is in the band of zero."""
+    sizes, cells = np.array(list(map(len, bands))), values.tocoo()
+    edges = np.full((sizes.max(), len(bands)), np.inf)
+    for at, each in enumerate(bands):
+        edges[: len(each) - 2, at] = each.edges
+    codes = np.where(np.isnan(cells.data), sizes[cells.col] - 1, sum(cells.data > edge[cells.col] for edge in edges))
+    firsts, shape = np.cumsum(sizes) - sizes, (sizes.sum(), count)
+    counts = cross_count(firsts[cells.col] + codes, groups[cells.row], shape, weights[cells.row]).astype(float)
+    has_zeros = np.bincount(groups, minlength=count) > cross_count(cells.col, groups[cells.row], (len(bands), count))
+    zeros = np.bincount(groups, weights, count) - np.add.reduceat(counts, firsts)
+    counts[firsts + (edges < 0).sum(axis=0)] += zeros * has_zeros
+    return [counts[first : first + size] for first, size in zip(firsts.tolist(), sizes.tolist(), strict=True)]
+
+
+def count_features(
+    features: Mapping[str, Bands], groupings: Sequence[tuple[Array, int]], rows: Rows
+) -> tuple[Array, ...]:
+    """A chunk's mass by band and by group: for each feature, a table for each grouping (codes, and their number)."""
+    ranges = {name: bands for name, bands in features.items() if bands.edges is not None and rows.sparse is not None}
+    tables: dict[str, Sequence[Array]] = {}
+    if ranges:
+        values = rows.numbers(list(ranges))
+        found = (_sparse_counts(values, list(ranges.values()), *each, rows.weights) for each in groupings)
+        tables.update(zip(ranges, zip(*found, strict=True), strict=True))
+    for name in features.keys() - ranges.keys():
+        codes, height = features[name].codes(rows.frame[name]), len(features[name])
+        tables[name] = [cross_count(codes, groups, (height, count), rows.weights) for groups, count in groupings]
+    return tuple(table for name in features for table in tables[name])
 
 
 def banded_counts(evidence: Evidence, name: str) -> Array:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import issparse
 
-from validator.arrays import Array, ratio, squared_norms, sum_by
+from validator.arrays import Array, ratio
 from validator.facts.evidence import Evidence
+from validator.matrices import Matrix, Offsets, scaled_rows, squared_norms, sum_by
 from validator.subject.rows import Rows
 
 
@@ -24,17 +24,8 @@ class Centroids:
     overall: Array
 
 
-def _members(rows: Rows) -> Any:
-    """Each row's weight, in the row of its cluster."""
-    kept = np.flatnonzero(rows.codes >= 0)
-    return csr_array((rows.weights[kept], (rows.codes[kept], kept)), (len(rows.view.clusters), len(rows)))
-
-
 def _sums(origin: Array, rows: Rows) -> Array:
-    if (points := rows.sparse_points) is not None:
-        members = _members(rows)
-        return np.asarray((members @ points).toarray() - members.sum(axis=1)[:, None] * origin)
-    return sum_by(rows.codes, (rows.points - origin) * rows.weights[:, None], len(rows.view.clusters))
+    return Offsets.of(rows.matrix, origin).sums(rows.codes, rows.weights, len(rows.view.clusters))
 
 
 def centroids(evidence: Evidence) -> Centroids:
@@ -58,28 +49,27 @@ class Scatter:
         return float(ratio(self.between.sum(), self.between.sum() + self.within.sum()))
 
 
-def _sparse_deviations(centres: Array, points: Any, rows: Rows) -> tuple[Array, Array]:
-    """The same sums, with each square multiplied out so that zeros cost nothing."""
-    members, codes, squared = _members(rows), np.maximum(rows.codes, 0), points.multiply(points)
-    by_column = (
-        (members @ squared).toarray()
-        - 2 * centres * (members @ points).toarray()
-        + members.sum(axis=1)[:, None] * centres**2
+def _sparse_deviations(centres: Array, points: Matrix, codes: Array, weights: Array) -> tuple[Array, Array]:
+    """Each stored value's deviation from its centre, and that of all the zeros at once."""
+    cells, own = points.tocoo(), np.maximum(codes, 0)
+    stored = weights[cells.row] * np.square(cells.data - centres[own[cells.row], cells.col])
+    zeros = sum_by(codes, weights, len(centres))[:, None] - sum_by(
+        codes, scaled_rows(points != 0, weights), len(centres)
     )
-    products = (points @ centres.T)[np.arange(len(rows)), codes]
-    squares = np.maximum(0, squared.sum(axis=1) - 2 * products + squared_norms(centres)[codes])
-    return np.maximum(0, by_column.sum(axis=0)), members @ np.c_[np.sqrt(squares), squares]
+    by_column = np.bincount(cells.col, stored, points.shape[1]) + (zeros.clip(0) * np.square(centres)).sum(axis=0)
+    origin = centres.mean(axis=0)
+    return by_column, Offsets.of(points, origin).squares_to(centres - origin, own)
 
 
 def _deviations(centres: Array, rows: Rows) -> tuple[Array, Array]:
-    if (points := rows.sparse_points) is not None:
-        return _sparse_deviations(centres, points, rows)
-    codes = rows.codes
-    offsets = rows.points - centres[np.maximum(codes, 0)]
-    offsets[codes < 0] = 0
-    squares, weights = squared_norms(offsets), rows.weights
-    by_cluster = sum_by(codes, np.c_[np.sqrt(squares), squares] * weights[:, None], len(centres))
-    return np.einsum("i,ij,ij->j", weights, offsets, offsets), by_cluster
+    points, codes = rows.matrix, rows.codes
+    weights = rows.weights * (codes >= 0)
+    if issparse(points):
+        by_column, squares = _sparse_deviations(centres, points, codes, weights)
+    else:
+        offsets = points - centres[np.maximum(codes, 0)]
+        by_column, squares = np.einsum("i,ij,ij->j", weights, offsets, offsets), squared_norms(offsets)
+    return by_column, sum_by(codes, np.c_[np.sqrt(squares), squares] * weights[:, None], len(centres))
 
 
 def scatter(evidence: Evidence) -> Scatter:

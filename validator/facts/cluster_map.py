@@ -8,16 +8,12 @@ import numpy as np
 
 from validator.arrays import Array, cross_count
 from validator.facts.evidence import Evidence
-from validator.facts.projection import principal_axes
+from validator.facts.projection import main_axes
 from validator.facts.sampling import sample_of
+from validator.matrices import dense
 from validator.schema.charts import Map, MapCell
 
 ROWS = 10_000
-
-
-def main_axes(points: Array, count: int) -> Array:
-    """Centred points on their first `count` principal axes."""
-    return np.asarray((points - points.mean(axis=0)) @ principal_axes(points, count))
 
 
 def grid_cells(plane: Array, grid: int) -> Array:
@@ -49,13 +45,13 @@ def cluster_map(evidence: Evidence) -> Map | None:
     if not evidence.clusters:
         return None
     rows = sample_of(evidence, ROWS)
-    points = evidence.subject.space.euclidean(rows.points)
+    points = evidence.subject.space.euclidean(rows.matrix)
     caption = "Rows on the two directions of greatest spread. Clusters that overlap here may be apart in others."
     if points.shape[1] == 1:
-        plane = np.c_[points, evidence.random("map").random(len(points))]
+        plane = np.c_[dense(points), evidence.random("map").random(len(rows))]
         caption = "Rows along the only feature, spread out at random from top to bottom."
     elif points.shape[1] == 2:
-        plane, caption = points, "Rows in the two dimensions in which distances are measured."
+        plane, caption = dense(points), "Rows in the two dimensions in which distances are measured."
     else:
         plane = main_axes(points, 2)
     if plane.shape[1] < 2:

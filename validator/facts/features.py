@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array, issparse
 
-from validator.arrays import Array, ratio, squared_norms
+from validator.arrays import Array, ratio
 from validator.facts.centroids import scatter
 from validator.facts.evidence import Evidence
-from validator.facts.sampling import Sample, sample_of
+from validator.facts.sample import Sample
+from validator.facts.sampling import sample_of
+from validator.matrices import dense, nonzeros, plus_columns, squared_norms
 from validator.subject.rows import Rows
 
 CELLS_FOR_SHUFFLING = 20_000_000
-
-
-def numbers_of(frame: pd.DataFrame, names: list[str]) -> Array:
-    return np.asarray(frame[names].to_numpy(np.float64))
 
 
 def _missing(rows: Rows) -> tuple[Array, float]:
@@ -95,18 +95,41 @@ def features_in_use(evidence: Evidence) -> list[str]:
     return [name for name, ignored in zip(names, evidence.get(influence).ignored, strict=True) if not ignored]
 
 
+def with_values_of(donors: Array, inputs: Any, place: int) -> Any:
+    """A model's `inputs`, with each row given its donor's value in the column at this place."""
+    if issparse(inputs):
+        column = dense(inputs[:, [place]])
+        return plus_columns(plus_columns(inputs, np.array([place]), -column), np.array([place]), column[donors])
+    changed = inputs.copy(deep=False)
+    changed.isetitem(place, inputs.iloc[:, place].array[donors])
+    return changed
+
+
 def _by_shuffling(evidence: Evidence, rows: Sample) -> Array:
     """Behind any other transformer: give each row another row's value of one feature, and see how far it moves."""
     subject, model, rng = evidence.subject, evidence.subject.need_model(), evidence.random("influence")
-    frame = pd.concat([rows.frame[subject.features]] * 2, ignore_index=True)
+    inputs = rows.take(np.tile(np.arange(len(rows)), 2)).inputs(model)
     donors = np.concatenate([shuffled_within(codes, rng, rows.weights) for codes in (0 * rows.codes, rows.codes)])
-    unchanged = subject.space.points(model.prepare(frame))
+    unchanged = subject.space.matrix(model.prepare(inputs))
 
-    def moved_by(name: str) -> Array:
-        changed = frame.copy(deep=False)
-        changed[name] = frame[name].array[donors]
-        moves = np.nan_to_num(squared_norms(subject.space.points(model.prepare(changed)) - unchanged), posinf=0)
-        level = pd.factorize(frame[name])[0]
-        return np.asarray(np.r_[moves.reshape(2, -1) @ rows.weights, np.sum(level != level[donors])])
+    def moves(changed: Any, among: Array | slice) -> Array:
+        return np.nan_to_num(squared_norms(subject.space.matrix(model.prepare(changed)) - unchanged[among]), posinf=0)
 
-    return np.array([moved_by(name) for name in subject.features]).T
+    def moved_by(place: int) -> Array:
+        level = pd.factorize(inputs.iloc[:, place])[0]
+        if not (changes := np.sum(level != level[donors])):
+            return np.zeros(3)
+        moved = moves(with_values_of(donors, inputs, place), slice(None))
+        return np.asarray(np.r_[moved.reshape(2, -1) @ rows.weights, changes])
+
+    if not issparse(inputs):
+        return np.array([moved_by(place) for place in range(inputs.shape[1])]).T
+    # Nearly every zero gets a zero. Each cell that does change makes one row, and many are prepared together.
+    steps, found = (inputs[donors] - inputs).tocoo(), np.zeros((3, inputs.shape[1]))
+    at_once = max(1, CELLS_FOR_SHUFFLING // 4 // max(subject.space.width, inputs.nnz // len(donors)))
+    for first in range(0, steps.nnz, at_once):
+        row, column, step = (each[first : first + at_once] for each in (steps.row, steps.col, steps.data))
+        changed = inputs[row] + csr_array((step, (np.arange(len(row)), column)), (len(row), inputs.shape[1]))
+        np.add.at(found, (row // len(rows), column), moves(changed, row) * rows.weights[row % len(rows)])
+    found[2] = nonzeros(steps)
+    return found

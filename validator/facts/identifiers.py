@@ -10,6 +10,7 @@ import pandas as pd
 from validator.arrays import Array
 from validator.facts.evidence import Evidence
 from validator.facts.sampling import sample_of
+from validator.matrices import dense, nonzeros
 
 KEY_NAME = re.compile(r"(?i:(^|[^a-z])(id|key|uuid|row|unnamed: 0))$|[a-z](Id|ID|Key)$")
 # These end the names of amounts too: savings_account, price_index, transaction_number.
@@ -51,15 +52,17 @@ def _is_a_key(name: str, column: pd.Series, is_number: bool) -> bool:
 
 
 def identifiers(evidence: Evidence) -> list[str]:
-    subject, frame = evidence.subject, sample_of(evidence).frame
+    subject, rows = evidence.subject, sample_of(evidence)
     numeric = subject.numeric_features
     # A key has many different values, which rules out most columns of a wide table at once.
-    head = np.sort(frame.head(500)[numeric].to_numpy(np.float64), axis=0)
-    repeats = np.sum(np.diff(head, axis=0) == 0, axis=0)
-    coarse = {name for name, count in zip(numeric, repeats, strict=True) if count > 0.9 * len(head)}
+    head = rows.numbers(numeric)[:500]
+    filled = np.flatnonzero(nonzeros(head) >= head.shape[0] / 10 - 1)
+    repeats = np.sum(np.diff(np.sort(dense(head[:, filled]), axis=0), axis=0) == 0, axis=0)
+    coarse = {*numeric} - {numeric[at] for at in filled[repeats <= 0.9 * head.shape[0]]}
     kinds = subject.data.table.kinds
     return [
         name
         for name in subject.features
-        if name == subject.roles.id or (name not in coarse and _is_a_key(name, frame[name], kinds[name] == "number"))
+        if name == subject.roles.id
+        or (name not in coarse and _is_a_key(name, rows.column(name), kinds[name] == "number"))
     ]

@@ -42,7 +42,7 @@ def _leading(traits: dict[str, float]) -> list[tuple[str, bool]]:
 
 def portraits(evidence: Evidence) -> dict[str, Portrait]:
     sample, sizes = sample_of(evidence, ROWS), evidence.subject.data.sizes
-    frame = sample.frame[sorted(evidence.subject.features)[:MOST_FEATURES]]
+    frame = sample.columns(sorted(evidence.subject.features)[:MOST_FEATURES])
     groups = np.where(sample.codes < 0, len(sizes), sample.codes)
 
     def totals(values: Array) -> Array:

@@ -14,7 +14,8 @@ from scipy.sparse import csr_matrix
 from validator.arrays import Array
 from validator.errors import NotApplicable
 from validator.facts.evidence import Evidence
-from validator.facts.sampling import Sample, sample_of
+from validator.facts.sample import Sample
+from validator.facts.sampling import sample_of
 from validator.models.model import Model
 from validator.models.refitting import is_mostly_zeros
 from validator.subject.labels import factorize, same_label
@@ -79,9 +80,9 @@ def _refit(
 def run_refits(evidence: Evidence, sample: Sample, jobs: Sequence[Refit]) -> list[Array | None]:
     """Each refit's code for every row of the sample, or -2 where it gives none; None for a refit that failed."""
     model, subject = refittable_model(evidence), evidence.subject
-    target = sample.frame[subject.roles.target].to_numpy() if model.needs_target else None
+    target = sample.column(str(subject.roles.target)).to_numpy() if model.needs_target else None
     weights = sample.weights / sample.weights.mean() if model.takes_weights and np.ptp(sample.weights) else None
-    frame = sample.frame[list(model.columns)]
+    frame = sample.inputs(model)
     if model.takes_sparse and is_mostly_zeros(frame):
         frame = csr_matrix(frame.to_numpy(np.float64))
     refit = partial(_refit, model, frame, target, weights, subject.data.view.noise_label)

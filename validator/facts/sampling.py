@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,41 +12,14 @@ import pandas as pd
 from validator.arrays import Array, row_keys
 from validator.facts.copies import row_groups
 from validator.facts.evidence import Evidence
+from validator.facts.sample import Sample
+from validator.matrices import stacked
 from validator.subject.rows import UNLABELLED, Dataset, Rows
 
 MOST_ROWS = 50_000
 MOST_CELLS = 5_000_000
 FEWEST_ROWS = 1_000
 ROWS_FOR_A_RARE_CLUSTER = 100
-
-
-@dataclass(frozen=True)
-class Sample:
-    """Rows in random order. `frame` has the features and every column with a role.
-
-    `weights` is how many members of the population a row stands for. `groups` is the same for one customer's rows
-    and for copies of a row, which are no evidence about each other. `positions` are the rows' places in the table,
-    and `complete` says that no row was left undrawn.
-    """
-
-    frame: pd.DataFrame
-    points: Array
-    codes: Array
-    weights: Array
-    groups: Array
-    positions: Array
-    complete: bool
-
-    def __len__(self) -> int:
-        return len(self.codes)
-
-    def take(self, chosen: Array) -> Sample:
-        arrays = {name: getattr(self, name)[chosen] for name in ("points", "codes", "weights", "groups", "positions")}
-        return replace(self, frame=self.frame.iloc[chosen].reset_index(drop=True), **arrays)
-
-    def clustered(self) -> Sample:
-        """Without noise and unlabelled rows."""
-        return self if self.codes.min(initial=0) >= 0 else self.take(np.flatnonzero(self.codes >= 0))
 
 
 def effective_size(weights: Array) -> float:
@@ -82,13 +56,18 @@ def _first_of_each(whole: Sample, dataset: Dataset, quotas: Array) -> Sample:
     return _weighted_up(whole if len(chosen) == len(whole) else whole.take(chosen), dataset)
 
 
-def _draw(chance: Array, seed: int, rows: Rows) -> list[tuple[pd.DataFrame, Array, Array, Array, Array, Array]]:
+def _draw(chance: Array, seed: int, rows: Rows) -> list[tuple[Any, ...]]:
     keys, codes = row_keys(rows.start, len(rows), seed), rows.codes
     kept = np.flatnonzero(keys < chance[codes - UNLABELLED])
-    frame, features = rows.frame_at(kept), set(rows.view.features)
+    table, given = (
+        (rows.frame_at(kept), None)
+        if rows.sparse is None
+        else (pd.DataFrame(index=range(len(kept))), rows.sparse[kept])
+    )
+    features = set(rows.view.features)
     if others := [name for name in rows.view.columns if name not in features]:
-        frame = pd.concat([frame, rows.columns(others).iloc[kept].reset_index(drop=True)], axis=1)
-    return [(frame, rows.points_at(kept), codes[kept], rows.weights[kept], rows.start + kept, keys[kept])]
+        table = pd.concat([table, rows.columns(others).iloc[kept].reset_index(drop=True)], axis=1)
+    return [(table, given, rows.matrix_at(kept), codes[kept], rows.weights[kept], rows.start + kept, keys[kept])]
 
 
 def _largest_sample(evidence: Evidence, current: bool) -> Sample:
@@ -97,12 +76,23 @@ def _largest_sample(evidence: Evidence, current: bool) -> Sample:
     quotas = _quotas(dataset, rows)
     # Each chunk keeps a little more than its part, so that the smallest keys of the whole are among them.
     chance = (quotas + 6 * np.sqrt(quotas) + 10) / np.maximum(dataset.tally[0], 1)
-    frames, *arrays = zip(*evidence.scan(partial(_draw, chance, evidence.seed), current=current), strict=True)
-    points, codes, weights, positions, keys = map(np.concatenate, arrays)
-    drawn = Sample(pd.concat(frames, ignore_index=True), points, codes, weights, positions, positions, False)
+    parts = evidence.scan(partial(_draw, chance, evidence.seed), current=current)
+    tables, given, points, *arrays = zip(*parts, strict=True)
+    codes, weights, positions, keys = map(np.concatenate, arrays)
+    drawn = Sample(
+        features=pd.Index(dataset.view.features, object),
+        table=pd.concat(tables, ignore_index=True),
+        sparse=None if given[0] is None else stacked(given).astype(np.float64),
+        matrix=evidence.subject.space.for_pairs(stacked(points)),
+        codes=codes,
+        weights=weights,
+        groups=positions,
+        positions=positions,
+        complete=False,
+    )
     order = np.argsort(keys)
     drawn = _weighted_up(drawn.take(order[_first_with_each_code(codes[order], quotas)]), dataset)
-    return replace(drawn, groups=row_groups(evidence.subject, dataset, drawn.frame))
+    return replace(drawn, groups=row_groups(evidence.subject, dataset, drawn))
 
 
 def _resampled(whole: Sample, rows: int, rng: np.random.Generator) -> Sample:

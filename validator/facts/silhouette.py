@@ -9,10 +9,13 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
-from validator.arrays import Array, ratio, squared_norms, sum_by, unit_rows
+from validator.arrays import Array, ratio
 from validator.facts.evidence import Evidence
-from validator.facts.sampling import MOST_ROWS, Sample, sample_of
+from validator.facts.sample import Sample
+from validator.facts.sampling import MOST_ROWS, sample_of
+from validator.matrices import Matrix, Offsets, dense, squared_norms, sum_by, unit_rows
 from validator.subject.space import Space
 from validator.workers import Workers
 
@@ -57,12 +60,12 @@ def _euclidean_tiles(points: Array, block: slice) -> Tiles:
     return tile
 
 
-def _tiles_by_metric(metric: Any, options: dict[str, Any], points: Array, block: slice) -> Tiles:
+def _tiles_by_metric(metric: Any, options: dict[str, Any], points: Matrix, block: slice) -> Tiles:
     from sklearn.metrics import pairwise_distances
 
     def tile(other: slice) -> Array:
         if metric == "cosine":
-            distances = np.maximum(1 - unit_rows(points[block]) @ unit_rows(points[other]).T, 0)
+            distances = np.maximum(1 - dense(unit_rows(points[block]) @ unit_rows(points[other]).T), 0)
         else:
             distances = pairwise_distances(points[block], points[other], metric=metric, **options)
         if other == block:
@@ -104,7 +107,7 @@ def _strip(tiles: Callable[[slice], Tiles], blocks: list[_Block], width: int, in
 
 
 def silhouettes(
-    points: Array, labelings: Sequence[Array], weights: Array, space: Space, threads: Workers, member: float = np.inf
+    points: Matrix, labelings: Sequence[Array], weights: Array, space: Space, threads: Workers, member: float = np.inf
 ) -> list[Array]:
     """Each row's silhouette under each labeling. Noise gets NaN, and a cluster of one row 0, as in scikit-learn.
 
@@ -118,21 +121,22 @@ def silhouettes(
         [np.where(c >= 0, c + first, firsts[-1]) for c, first in zip(labelings, firsts, strict=False)], 1
     )[order]
     points, weights, member = points[order], weights[order] / weights.min(), member / weights.min()
-    if space.metric == "euclidean":
+    if space.metric == "euclidean" and not issparse(points):
         # A power of two loses no digits, and keeps float32 from overflowing.
         tiles = partial(_euclidean_tiles, np.ldexp(points, -np.frexp(np.ptp(points, axis=0).max())[1]))
     else:
+        points = Offsets.of(points).stored if space.metric == "euclidean" else points
         tiles = partial(_tiles_by_metric, space.metric, space.metric_options, points)
     # A block ends where a cluster of the first labeling does, so that it is tight; small clusters share one.
     edges = [0]
-    for edge in [*(np.flatnonzero(np.diff(memberships[:, 0])) + 1).tolist(), len(points)]:
-        if edge - edges[-1] >= TILE // 2 or edge == len(points):
+    for edge in [*(np.flatnonzero(np.diff(memberships[:, 0])) + 1).tolist(), len(order)]:
+        if edge - edges[-1] >= TILE // 2 or edge == len(order):
             edges.append(edge)
     cuts = [
         cut for a, b in pairwise(edges) for cut in np.linspace(a, b, -(-(b - a) // TILE) + 1, dtype=int)[:-1].tolist()
     ]
-    blocks = [_Block.of(slice(a, b), memberships, weights) for a, b in pairwise([*cuts, len(points)])]
-    sums = np.zeros((firsts[-1] + 1, len(points)))
+    blocks = [_Block.of(slice(a, b), memberships, weights) for a, b in pairwise([*cuts, len(order)])]
+    sums = np.zeros((firsts[-1] + 1, len(order)))
     strips = threads.map(partial(_strip, tiles, blocks, len(sums)), range(len(blocks)))
     for block, (own, later) in zip(blocks, strips, strict=True):
         sums[:, block.rows] += own
@@ -168,4 +172,4 @@ def row_silhouettes(evidence: Evidence) -> tuple[Sample, Array]:
     rows = sample_of(evidence, most if is_quick else ROWS_FOR_OTHER_METRICS).clustered()
     # Sampling alone gives a cluster's rows one weight, which changes no mean distance to that cluster.
     weights = rows.weights if evidence.subject.data.weighted else np.ones(len(rows))
-    return rows, silhouettes(rows.points, [rows.codes], weights, space, evidence.threads, member=1)[0]
+    return rows, silhouettes(rows.matrix, [rows.codes], weights, space, evidence.threads, member=1)[0]

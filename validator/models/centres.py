@@ -10,7 +10,8 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.metrics import pairwise_distances_argmin
 
-from validator.arrays import Array, unit_rows
+from validator.arrays import Array
+from validator.matrices import unit_rows
 
 STARTS = 10
 

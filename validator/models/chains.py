@@ -15,7 +15,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, LabelEncoder
 
 from validator.errors import InputError
-from validator.models.steps import dense, unwrapped, working_steps
+from validator.matrices import dense
+from validator.models.steps import unwrapped, working_steps
 from validator.schema.values import counted, listed
 
 MOST_UNORDERED = 6

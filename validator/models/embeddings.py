@@ -12,7 +12,8 @@ import pandas as pd
 from scipy import sparse
 
 from validator.arrays import Array
-from validator.models.steps import comes_from, dense
+from validator.matrices import dense
+from validator.models.steps import comes_from
 
 # numba's fallback thread pool ends the process when two threads enter it at once.
 _NUMBA = threading.RLock()

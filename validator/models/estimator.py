@@ -10,24 +10,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 from sklearn.cluster import KMeans
 from sklearn.impute import SimpleImputer
 from sklearn.utils import get_tags
 
 from validator.arrays import Array, nearest_others
+from validator.matrices import dense
 from validator.models import embeddings, fit_records, refitting, versions
 from validator.models.inputs import EstimatorInputs
 from validator.models.model import FitRecord, KeptRows, Model, ScaledColumn, StepRecord
-from validator.models.steps import (
-    as_csr,
-    comes_from,
-    dense,
-    keeps_sparse,
-    names_after,
-    nested_steps,
-    working_steps,
-)
+from validator.models.steps import as_csr, comes_from, keeps_sparse, names_after, nested_steps, working_steps
 from validator.schema.values import listed
 
 if TYPE_CHECKING:
@@ -209,9 +203,12 @@ class EstimatorModel(EstimatorInputs):
         return replace(record, centres=None, mean_square=None) if self.space_is_unknown else record
 
     def scaled_columns(self, frame: pd.DataFrame) -> list[ScaledColumn]:
+        if not any(isinstance(part, fit_records.SCALERS) for part in self.parts):
+            return []
         names = dict(zip(self.needed_names or (), self.columns, strict=False))
         inputs = [names.get(name, name) for name in self.fitted_names or self.columns]
-        return list(fit_records.scaled_columns(self.steps[:-1], self._inputs(frame), inputs))
+        rows = dense(frame) if issparse(frame) else self._inputs(frame)
+        return list(fit_records.scaled_columns(self.steps[:-1], rows, inputs))
 
     @property
     def kept_rows(self) -> KeptRows | None:

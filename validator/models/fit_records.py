@@ -14,10 +14,11 @@ from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 from sklearn.utils import _safe_indexing
 
 from validator.arrays import Array, text_of
+from validator.matrices import dense
 from validator.models import embeddings
 from validator.models.model import FitRecord, ScaledColumn, StepRecord
 from validator.models.refitting import K_MEANS
-from validator.models.steps import branches, comes_from, dense, names_after, nested_steps, working_steps
+from validator.models.steps import branches, comes_from, names_after, nested_steps, working_steps
 from validator.models.versions import is_checked
 
 SCALERS = (StandardScaler, RobustScaler, MinMaxScaler)

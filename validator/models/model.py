@@ -134,7 +134,7 @@ class Model(Protocol):
 
     @property
     def takes_sparse(self) -> bool:
-        """Whether `prepare` and `refit` also take a sparse matrix of the columns, in the model's order."""
+        """Whether `prepare`, `scaled_columns` and `refit` also take its columns as a sparse matrix."""
 
     def prepare(self, frame: pd.DataFrame) -> Any: ...
 

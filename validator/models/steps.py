@@ -16,8 +16,6 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import _safe_indexing, get_tags
 
-from validator.arrays import Array
-
 
 def unwrapped(estimator: Any) -> Any:
     """Searches give way to their best estimator, and a frozen last step thaws, so that a refit really fits."""
@@ -73,10 +71,6 @@ def names_after(step: Any, names: list[str]) -> list[str]:
         with suppress(AttributeError, ValueError, TypeError):
             return [str(name).rpartition("__")[2] for name in step.get_feature_names_out(given)]
     return names
-
-
-def dense(rows: Any, dtype: Any = np.float64) -> Array:
-    return np.asarray(rows.toarray() if sparse.issparse(rows) else rows, dtype)
 
 
 def keeps_sparse(step: Any) -> bool:

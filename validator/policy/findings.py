@@ -113,11 +113,11 @@ def _about(finding: Finding) -> str:
 
 
 def _merged(gravest: Finding, *others: Finding) -> Finding:
-    said = f"{_about(gravest)} {gravest.message}"
+    said = f"{_about(gravest)} {gravest.message}".lower()
     further = [
         about
         for about in dict.fromkeys(map(_about, others))
-        if about and not re.search(rf"{re.escape(about)}(?!\w)", said, re.IGNORECASE)
+        if about and not (about.lower() in said and re.search(rf"{re.escape(about.lower())}(?!\w)", said))
     ]
     message = f"{gravest.message} It also concerns {listed(further)}." if further else gravest.message
     return gravest.model_copy(update={"message": message, "also": list(others)})

@@ -70,6 +70,7 @@ class MatrixChunk:
     start: int
     rows: int
     matrix: Any
+    names: list[str]
     converted: Mapping[str, Any]
 
     def load(self, columns: Sequence[str]) -> pd.DataFrame:
@@ -80,8 +81,7 @@ class MatrixChunk:
         return self._picked(columns)
 
     def _picked(self, columns: Sequence[str]) -> Any:
-        positions = [int(column[1:]) for column in columns]
-        return self.matrix if positions == list(range(self.matrix.shape[1])) else self.matrix[:, positions]
+        return self.matrix if list(columns) == self.names else self.matrix[:, [int(name[1:]) for name in columns]]
 
 
 class SparseChunk(MatrixChunk):

@@ -14,6 +14,7 @@ import polars as pl
 import pyarrow as pa
 
 from validator.errors import InputError
+from validator.matrices import tidied
 from validator.reading.assemble import (
     Block,
     Origin,
@@ -86,12 +87,14 @@ def read_array(array: Any, options: ReadOptions, name: str) -> DataTable:
     if dense:
         matrix.flags.writeable = False
 
+    # Counts are often stored one occurrence at a time.
+    cells = matrix if dense else tidied(matrix, matrix.dtype)
     roles, pieces = roles_of(names, options), spans(*matrix.shape)
     picked = {column: matrix[:, [names.index(column)]] for column in roles}
     others = {column: pd.Series((values if dense else values.toarray()).ravel()) for column, values in picked.items()}
     table, converted = _convert_pandas(others, pieces, options, name)
     chunks = [
-        (MatrixChunk if dense else SparseChunk)(span.start, span.stop - span.start, matrix[span], arrays)
+        (MatrixChunk if dense else SparseChunk)(span.start, span.stop - span.start, cells[span], names, arrays)
         for span, arrays in zip(pieces, converted, strict=True)
     ]
     for chunk in chunks:
@@ -99,7 +102,7 @@ def read_array(array: Any, options: ReadOptions, name: str) -> DataTable:
             table.faults.setdefault(names[position], _infinity(names[position], chunk.start + row, name))
     kinds = {column: table.kinds.get(column, "number") for column in names}
     return replace(
-        table, kinds=kinds, chunks=chunks, digest=partial(_matrix_digest, chunks), named=False, layout=layout
+        table, kinds=kinds, chunks=chunks, digest=partial(_matrix_digest, matrix, pieces), named=False, layout=layout
     )
 
 
@@ -187,13 +190,13 @@ def _content_digest(kinds: Mapping[str, Kind], chunks: Sequence[Chunk]) -> str:
     return digest.hexdigest()
 
 
-def _matrix_digest(chunks: Sequence[MatrixChunk]) -> str:
-    digest = hashlib.sha256(f"{chunks[0].matrix.dtype} {chunks[0].matrix.shape[1]}".encode())
-    for chunk in chunks:
-        if isinstance(chunk.matrix, np.ndarray):
-            digest.update(chunk.matrix.tobytes())
+def _matrix_digest(whole: Any, pieces: Sequence[slice]) -> str:
+    digest = hashlib.sha256(f"{whole.dtype} {whole.shape[1]}".encode())
+    for span in pieces:
+        if isinstance(whole, np.ndarray):
+            digest.update(whole[span].tobytes())
         else:
-            matrix = chunk.matrix.sorted_indices()
+            matrix = whole[span].sorted_indices()
             for values in (matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data):
                 digest.update(values.tobytes())
     return digest.hexdigest()

@@ -10,19 +10,21 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
-from validator.arrays import Array, row_keys, squared_norms, sum_by, two_valued
+from validator.arrays import Array, row_keys
 from validator.errors import InputError
+from validator.matrices import Matrix, Offsets, dense, squared_norms, sum_by, tidied, two_valued
 from validator.models.model import FitRecord, Model, ScaledColumn
-from validator.models.steps import dense
 from validator.schema.values import listed, show
 from validator.subject.labellers import Predicted
 from validator.subject.labels import factorize
 from validator.subject.rows import Dataset, Rows
-from validator.subject.space import rows_at
+from validator.subject.space import joined, rows_at
 from validator.workers import Workers
 
 MOST_ROWS, MOST_CELLS = 5_000, 2_000_000
@@ -60,15 +62,16 @@ class Belonging:
         return self.rows
 
 
-Drawn = tuple[pd.DataFrame, pd.DataFrame, Array, Array]
+Drawn = tuple[Any, Any, Array, Array]
 
 
 def _draw(model: Model, chance: float, rows: Rows) -> tuple[Counter[str], list[Drawn]]:
     codes, labels = rows.labels if isinstance(rows.view.labeller, Predicted) else factorize(Predicted(model)(rows))
     kept = np.flatnonzero(row_keys(rows.start, len(rows), 0) < chance)
     prepared = rows_at(rows.prepared_by(model), kept)
+    given = rows.sparse[kept] if model.takes_sparse and rows.sparse is not None else rows.frame_at(kept)
     counts = Counter(dict(zip(labels, np.bincount(codes + 1)[1:].tolist(), strict=True)))
-    return counts, [(rows.frame_at(kept), prepared, np.array([*labels, ""])[codes[kept]], rows.weights[kept])]
+    return counts, [(given, prepared, np.array([*labels, ""])[codes[kept]], rows.weights[kept])]
 
 
 def _absent(shares: dict[str, float], counts: Counter[str]) -> dict[str, float]:
@@ -114,31 +117,32 @@ def _shift(column: ScaledColumn, weights: Array, fitted_rows: int) -> float:
 
 
 def _against_centres(
-    found: Belonging, record: FitRecord, names: list[str], points: Array, labels: Array, weights: Array
+    found: Belonging, record: FitRecord, names: list[str], points: Matrix, labels: Array, weights: Array
 ) -> Belonging:
     assert record.centres
     centres = np.array(list(record.centres.values()))
     codes = pd.Index(list(record.centres)).get_indexer(labels)
     # The mean of a few rows says nothing, and an outlying centre draws only such rows.
-    kept = (codes >= 0) & (np.bincount(codes + 1)[codes + 1] >= FEWEST_ROWS) & np.isfinite(points).all(axis=1)
+    kept = (codes >= 0) & (np.bincount(codes + 1)[codes + 1] >= FEWEST_ROWS) & np.isfinite(points.sum(axis=1))
     if not kept.any() or len(centres) < 2 or centres.shape[1] != points.shape[1]:
         return found
     points, codes, weights = points[kept], codes[kept], weights[kept] / weights[kept].sum()
-    residuals, shares = points - centres[codes], np.bincount(codes, weights, len(centres))
+    middle, shares = weights @ points, np.bincount(codes, weights, len(centres))
+    centred, centres = Offsets.of(points, middle), centres - middle
     divisor = np.where(shares > 0, shares, 1)
-    means = sum_by(codes, residuals * weights[:, None], len(centres)) / divisor[:, None]
-    inside = sum_by(codes, squared_norms(residuals - means[codes]) * weights, len(centres))
-    offsets, within = shares @ np.square(means), inside.sum()
-    error = (inside / divisor).sum() * (weights @ weights + 1 / (record.rows or len(points)))
+    means = centred.sums(codes, weights, len(centres)) / divisor[:, None]
+    inside = sum_by(codes, centred.squares_to(means, codes) * weights, len(centres))
+    offsets, within = shares @ np.square(means - centres), inside.sum()
+    error = (inside / divisor).sum() * (weights @ weights + 1 / (record.rows or len(codes)))
     offset = max(0.0, offsets.sum() - STANDARD_ERRORS * error)
     fitted = np.array([(record.shares or {}).get(label, 1 / len(centres)) for label in record.centres])
     between = np.average(squared_norms(centres - np.average(centres, 0, fitted)), weights=fitted) or 1.0
-    variances = weights @ np.square(points - weights @ points)
+    variances = weights @ (centred.stored * centred.stored) - np.square(centred.rest)
     displaced = (offsets > REFUSED_COLUMN_OFFSET**2 * variances) & (offsets > between / 200) & ~two_valued(points)
     is_far = bool(offset > REFUSED_OFFSET**2 * between and offset > within / 20)
     displaced |= is_far & (offsets > max(between, offsets.max() / 1e4))
     # The floors keep a small drift from counting for much where the clusters are tight.
-    typical = _quantiles(squared_norms(residuals), weights, [0.5])[0]
+    typical = _quantiles(centred.squares_to(centres, codes), weights, [0.5])[0]
     return replace(
         found,
         offset=float(np.sqrt(offset / (within + between / 10))),
@@ -188,30 +192,27 @@ def check_belonging(model: Model, data: Dataset, workers: Workers) -> Belonging:
     assert data.view.space
     record, chance = model.fit_record, min(MOST_ROWS, max(500, MOST_CELLS // data.width)) / data.rows
     counts, parts = data.scan(workers, partial(_draw, model, chance))
-    frames, prepared, labels, user_weights = zip(*parts, strict=True)
-    frame, points, labels, user_weights = (
-        pd.concat(frames),
-        pd.concat(prepared),
-        *map(np.concatenate, (labels, user_weights)),
-    )
-    columns = model.scaled_columns(frame.reset_index(drop=True))
+    frames, prepared, *arrays = zip(*parts, strict=True)
+    points, (labels, user_weights) = joined(prepared), map(np.concatenate, arrays)
+    columns, drawn = model.scaled_columns(joined(frames)), len(labels)
     # The model does not record which of its steps were fitted with the weights, so it gets the benefit of the doubt.
-    weightings = [user_weights, np.ones(len(frame))] if data.weighted else [user_weights]
-    shifts = {each.name: min(_shift(each, w, record.rows or len(frame)) for w in weightings) for each in columns}
+    weightings = [user_weights, np.ones(drawn)] if data.weighted else [user_weights]
+    shifts = {each.name: min(_shift(each, w, record.rows or drawn) for w in weightings) for each in columns}
     absent = record.shares and _absent(record.shares, counts)
     if absent and record.shares and record.rows is None and model.has_probabilities:
         # A mixture's share is of memberships, and a component may have those without being any row's likeliest.
         memberships = data.scan(workers, partial(_memberships, model))
         absent = _absent(record.shares, Counter({str(label): round(mass) for label, mass in enumerate(memberships)}))
     empty = [label for label in record.labels if not counts[label]] if record.labels and not record.shares else None
-    found = Belonging(len(frame), len(frame) == data.rows, absent, shifts, empty=empty)
-    if record.centres and all(map(pd.api.types.is_numeric_dtype, points.dtypes)):
+    found = Belonging(drawn, drawn == data.rows, absent, shifts, empty=empty)
+    if record.centres and (issparse(points) or all(map(pd.api.types.is_numeric_dtype, points.dtypes))):
         # A weighted fit's mean square is off by the mean weight, and the fitted rows themselves need no such check.
         fitted_sizes = {label: round(share * (record.rows or 0)) for label, share in (record.shares or {}).items()}
         record = replace(record, mean_square=None) if data.weighted or fitted_sizes == counts else record
         names = list(data.view.space.names) if data.view.in_model_space else model.space_names(data.view.features)
         names = names if len(names) == points.shape[1] else [f"dimension {i + 1}" for i in range(points.shape[1])]
-        trials = [_against_centres(found, record, names, dense(points), labels, w) for w in weightings]
+        points = tidied(points) if issparse(points) else dense(points)
+        trials = [_against_centres(found, record, names, points, labels, w) for w in weightings]
         found = min(trials, key=lambda trial: trial.offset or 0)
     if refusal := _refusal(model, data.table.name, found, columns, user_weights):
         raise InputError(refusal)

@@ -18,7 +18,7 @@ from validator.models.model import Model
 from validator.schema.values import SpaceName, listed
 from validator.subject.labels import in_reading_order, same_label
 from validator.subject.rows import UNLABELLED, Dataset, Rows
-from validator.subject.space import Moments, Space, as_frame, rows_at
+from validator.subject.space import Moments, Space, as_frame, joined, rows_at
 from validator.workers import Workers
 
 MAX_CLUSTERS = 1_000
@@ -53,6 +53,7 @@ def _within_limit(space: Space, levels: Levels) -> Levels:
 def _column_facts(space: Space, table: str, rows: Rows) -> ColumnFacts:
     if issparse(prepared := rows.prepared) and not space.levels and not np.any(np.abs(prepared.data) > LARGEST_VALUE):
         return Moments.of_sparse(prepared, rows.weights), int(np.isnan(prepared.data).sum()), {}
+    rows.need_room(space.width)
     frame = as_frame(prepared)
     levels = {column: set(frame[column].dropna().unique()[: MAX_WIDTH + 1]) for column in space.levels}
     numbers = _numbers(space, frame, table)
@@ -108,6 +109,7 @@ def _empty_space(dataset: Dataset, name: SpaceName) -> Space:
 
 
 def _products(space: Space, rows: Rows) -> Array:
+    rows.need_room(space.width)
     centred = space.points(rows.prepared) - space.moments.mean
     return np.asarray(centred.T @ centred)
 
@@ -176,7 +178,7 @@ def count_clusters(dataset: Dataset, source: str, workers: Workers, known: tuple
 class Preview(NamedTuple):
     """A few rows, ready for the space, with their cluster codes and the user's weights."""
 
-    prepared: pd.DataFrame
+    prepared: Any
     codes: Array
     weights: Array
 
@@ -191,4 +193,4 @@ def preview(dataset: Dataset, rows: int, workers: Workers, of_each: int = 0) -> 
     share = min(rows, max(200, 10_000_000 // dataset.width)) / dataset.rows
     chance = np.maximum(share, of_each / np.maximum(dataset.tally[0], 1))
     frames, *arrays = zip(*dataset.scan(workers, partial(_preview, chance)), strict=True)
-    return Preview(pd.concat(frames, ignore_index=True), *map(np.concatenate, arrays))
+    return Preview(joined(frames), *map(np.concatenate, arrays))

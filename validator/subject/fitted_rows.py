@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from validator.arrays import Array, nearest_others, squared_norms
+from validator.arrays import Array, nearest_others
+from validator.matrices import dense, squared_norms
 from validator.models.model import KeptRows, Model
-from validator.models.steps import dense
 from validator.subject.rows import Dataset, Rows
 from validator.subject.space import as_frame
 from validator.workers import Workers

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import log_softmax
 
-from validator.arrays import Array, squared_norms, sum_by
+from validator.arrays import Array
+from validator.matrices import squared_norms, sum_by
 from validator.schema.values import listed, show
 from validator.subject.first_pass import preview
 from validator.subject.rows import Dataset

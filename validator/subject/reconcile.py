@@ -9,9 +9,9 @@ import pandas as pd
 
 from validator.arrays import text_of
 from validator.errors import InputError
+from validator.matrices import dense
 from validator.models.categories import Categories
 from validator.models.model import Model
-from validator.models.steps import dense
 from validator.reading.table import DataTable
 from validator.schema.config import Inputs
 from validator.subject.cells import with_gaps, with_leading_zeros

@@ -6,13 +6,15 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
+from itertools import chain, groupby
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import issparse
 
 from validator.arrays import Array, ratio
+from validator.matrices import Matrix, dense, stacked
 from validator.models.model import Model
 from validator.reading.table import Chunk, DataTable
 from validator.subject.cells import sparse_columns
@@ -24,6 +26,7 @@ Part = TypeVar("Part")
 NOISE, UNLABELLED = -1, -2
 CELLS_KEPT_IN_MEMORY = 30_000_000
 CELLS_IN_A_CHUNK = 10_000_000
+SPARSE_ROWS_AT_ONCE = 5_000
 
 
 def add(first: Any, second: Any) -> Any:
@@ -63,23 +66,40 @@ class View:
         return [self.columns[name] for name in names]
 
 
-class Rows:
-    """One chunk. Everything is worked out on first use; callers do not write to what they get."""
+class _TooManyCells(BaseException):
+    """Sparse chunks that were joined are wanted dense. It passes any handler in a test, and `scan` takes them apart."""
 
-    def __init__(self, view: View, chunk: Chunk, kept: dict[Any, Any] | None = None) -> None:
-        self.view, self._chunk, self.start = view, chunk, chunk.start
+
+class Rows:
+    """One chunk. Everything is worked out on first use; callers do not write to what they get.
+
+    What takes no more than `room` cells for each row goes into `kept`, for later passes.
+    """
+
+    def __init__(self, view: View, chunk: Chunk, kept: dict[Any, Any] | None = None, room: float = 0) -> None:
+        self.view, self._chunk, self.start, self._room = view, chunk, chunk.start, room
         self._kept: dict[Any, Any] = {} if kept is None else kept
+        self._known = dict(self._kept)
 
     def __len__(self) -> int:
         return self._chunk.rows
 
     def _once(self, key: Any, compute: Callable[[], Part]) -> Part:
-        if key not in self._kept:
-            self._kept[key] = compute()
-        answer: Part = self._kept[key]
+        if key not in self._known:
+            self._known[key] = compute()
+            # The size of a sparse matrix is that of its non-zeros.
+            if getattr(self._known[key], "size", len(self)) <= self._room * len(self):
+                self._kept[key] = self._known[key]
+        answer: Part = self._known[key]
         return answer
 
+    def need_room(self, width: int) -> None:
+        """To be called before this many columns are made dense."""
+        if isinstance(self._chunk, _Joined) and len(self) * width > CELLS_IN_A_CHUNK:
+            raise _TooManyCells
+
     def columns(self, names: Sequence[str]) -> pd.DataFrame:
+        self.need_room(len(names))
         return self._chunk.load(self.view.in_table(names)).set_axis(list(names), axis=1)
 
     def column(self, name: str) -> pd.Series:
@@ -94,6 +114,12 @@ class Rows:
     def sparse(self) -> Any:
         """The features as a CSR array if they were given as a sparse matrix, and otherwise None."""
         return self._once("sparse", lambda: sparse_columns(self._chunk, self.view.in_table(self.view.features)))
+
+    def numbers(self, names: Sequence[str]) -> Matrix:
+        """These numeric features as floats, which are sparse if they were given so."""
+        if self.sparse is None:
+            return self.frame[list(names)].to_numpy(np.float64)
+        return self.sparse[:, pd.Index(self.view.features, object).get_indexer(pd.Index(names, object))].astype(float)
 
     def prepared_by(self, model: Model) -> Any:
         if model is self.view.model:
@@ -115,28 +141,29 @@ class Rows:
         """The rows in the space where distances are measured."""
         space = self.view.space
         assert space
+        self.need_room(space.width)
         return self._once(("points", space.name, space.description), lambda: space.points(self.prepared))
 
     @property
-    def sparse_points(self) -> Any:
-        """The points as a CSR array where the space leaves zeros as they are, and otherwise None."""
+    def matrix(self) -> Matrix:
+        """The points, as a CSR array where they reach the space as one and it leaves zeros as they are."""
         assert self.view.space
-        prepared = self.prepared
-        if not (issparse(prepared) and self.view.space.keeps_zeros) or np.isnan(prepared.data).any():
-            return None
-        return csr_array(prepared, dtype=np.float64)
+        if not self.view.space.keeps_sparse(self.prepared):
+            return self.points
+        return self._once("matrix", partial(self.view.space.matrix, self.prepared))
 
     def frame_at(self, positions: Array) -> pd.DataFrame:
         """Some rows of `frame`, without making the others dense."""
         if self.sparse is None:
             return self.frame.iloc[positions].reset_index(drop=True)
-        return pd.DataFrame(self.sparse[positions].astype(np.float64).toarray(), columns=self.view.features, copy=False)
+        return pd.DataFrame(dense(self.sparse[positions]), columns=self.view.features, copy=False)
 
-    def points_at(self, positions: Array) -> Array:
+    def matrix_at(self, positions: Array) -> Matrix:
+        """Some rows of `matrix`, without making the others dense."""
         assert self.view.space
         if not issparse(prepared := self.prepared):
-            return np.asarray(self.points[positions])
-        return self.view.space.points(prepared.tocsr()[positions])
+            return self.points[positions]
+        return self.view.space.matrix(prepared.tocsr()[positions])
 
     @property
     def weights(self) -> Array:
@@ -178,6 +205,22 @@ class Piece:
         return None if whole is None else whole[self.positions]
 
 
+@dataclass(frozen=True)
+class _Joined:
+    """Consecutive sparse chunks as one. Each is small enough to be made dense, but has a cost for every column."""
+
+    parts: Sequence[Chunk]
+    start: int
+    rows: int
+
+    def load(self, columns: Sequence[str]) -> pd.DataFrame:
+        return pd.concat([part.load(columns) for part in self.parts], ignore_index=True)
+
+    def sparse(self, columns: Sequence[str]) -> Any:
+        parts = [sparse_columns(part, columns) for part in self.parts]
+        return None if parts[0] is None else stacked(parts)
+
+
 def only_rows(table: DataTable, kept: Array) -> DataTable:
     """The table cut down to the rows where `kept` is true."""
     chunks, start = [], 0
@@ -188,8 +231,12 @@ def only_rows(table: DataTable, kept: Array) -> DataTable:
     return replace(table, chunks=chunks)
 
 
-def _apply(of_chunk: Callable[[Rows], Part], view: View, job: tuple[Chunk, dict[Any, Any] | None]) -> Part:
-    return of_chunk(Rows(view, *job))
+def _apply(of_chunk: Callable[[Rows], Part], view: View, job: tuple[Chunk, dict[Any, Any] | None, float]) -> list[Part]:
+    try:
+        return [of_chunk(Rows(view, *job))]
+    except _TooManyCells:
+        assert isinstance(job[0], _Joined)
+        return [of_chunk(Rows(view, part)) for part in job[0].parts]
 
 
 @dataclass(frozen=True)
@@ -262,19 +309,27 @@ class Dataset:
     def _chunks(self) -> list[Chunk]:
         # A space can be so much wider than the table that a whole chunk would not fit.
         most = max(1, CELLS_IN_A_CHUNK // self.width)
-        return [
+        chunks = [
             chunk
             if chunk.rows <= most
             else Piece(chunk, slice(first, first + most), chunk.start + first, min(most, chunk.rows - first))
             for chunk in self.table.chunks
             for first in range(0, chunk.rows, most)
         ]
+        if (
+            self.rows * self.width <= CELLS_KEPT_IN_MEMORY
+            or sparse_columns(chunks[0], self.view.in_table(self.view.features)) is None
+        ):
+            return chunks
+        runs = [list(run) for _, run in groupby(chunks, lambda chunk: chunk.start // SPARSE_ROWS_AT_ONCE)]
+        return [_Joined(run, run[0].start, sum(chunk.rows for chunk in run)) for run in runs]
 
     def scan(
         self, workers: Workers, of_chunk: Callable[[Rows], Part], merge: Callable[[Part, Part], Part] = add
     ) -> Part:
-        keep = not workers.remote and self.rows * self.width <= CELLS_KEPT_IN_MEMORY
+        room = CELLS_KEPT_IN_MEMORY / self.rows
         jobs = [
-            (chunk, self._kept.setdefault((chunk.start, chunk.rows), {}) if keep else None) for chunk in self._chunks()
+            (chunk, None if workers.remote else self._kept.setdefault((chunk.start, chunk.rows), {}), room)
+            for chunk in self._chunks()
         ]
-        return reduce(merge, workers.map(partial(_apply, of_chunk, self.view), jobs))
+        return reduce(merge, chain.from_iterable(workers.map(partial(_apply, of_chunk, self.view), jobs)))

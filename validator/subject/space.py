@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,13 +10,24 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from validator.arrays import Array, nearest_others, unit_rows
+from validator.arrays import Array, nearest_others
+from validator.matrices import Matrix, dense, stacked, tidied, unit_rows
 from validator.schema.values import SpaceName
 
+# With more non-zeros than this, dense products are the faster.
+SPARSE_SHARE = 0.02
 
-def rows_at(prepared: Any, positions: Array) -> pd.DataFrame:
-    """Some rows of whatever a transformer returned, without making the others dense."""
-    return as_frame(prepared.tocsr()[positions]) if sparse.issparse(prepared) else as_frame(prepared).iloc[positions]
+
+def rows_at(prepared: Any, positions: Array) -> Any:
+    """Some rows of whatever a transformer returned: a CSR array if it was sparse, and otherwise a frame."""
+    return sparse.csr_array(prepared)[positions] if sparse.issparse(prepared) else as_frame(prepared).iloc[positions]
+
+
+def joined(parts: Sequence[Any]) -> Any:
+    """Frames, or sparse matrices, one below the other."""
+    if all(map(sparse.issparse, parts)):
+        return stacked(parts)
+    return pd.concat([as_frame(part) if sparse.issparse(part) else part for part in parts], ignore_index=True)
 
 
 def as_frame(prepared: Any) -> pd.DataFrame:
@@ -102,10 +113,6 @@ class Space:
         return self.metric if isinstance(self.metric, str) else "the model's own function"
 
     @property
-    def keeps_zeros(self) -> bool:
-        return not (self.levels or self.transform or self.name == "standard")
-
-    @property
     def origin(self) -> Array:
         """A point amid the rows. Sums about it keep the digits of a column that lies far from zero."""
         return np.pad(self._scaled(self.moments.mean[None])[0], (0, self.width - len(self.numeric)))
@@ -131,11 +138,25 @@ class Space:
             points = np.hstack([points, np.hstack(flags) * self.level_weight])
         return points
 
-    def euclidean(self, points: Array) -> Array:
+    def keeps_sparse(self, prepared: Any) -> bool:
+        keeps_zeros = not (self.levels or self.transform or self.name == "standard")
+        return sparse.issparse(prepared) and keeps_zeros and not np.isnan(prepared.data).any()
+
+    def matrix(self, prepared: Any) -> Matrix:
+        """The points, sparse if they can be."""
+        return tidied(prepared) if self.keeps_sparse(prepared) else self.points(prepared)
+
+    def for_pairs(self, points: Matrix) -> Matrix:
+        """The points in the form in which distances between them are found sooner."""
+        if sparse.issparse(points) and self.metric in ("euclidean", "cosine"):
+            return points if points.nnz < SPARSE_SHARE * points.shape[0] * points.shape[1] else dense(points)
+        return dense(points)
+
+    def euclidean(self, points: Matrix) -> Matrix:
         """Points whose straight-line distances follow the metric, as far as that can be had."""
         if self.metric == "correlation":
             return unit_rows(points - points.mean(axis=1, keepdims=True))
         return unit_rows(points) if self.metric == "cosine" else points
 
-    def neighbours(self, points: Array, count: int, spread: Callable[..., Iterable[Any]] = map) -> tuple[Array, Array]:
+    def neighbours(self, points: Matrix, count: int, spread: Callable[..., Iterable[Any]] = map) -> tuple[Array, Array]:
         return nearest_others(points, count, self.metric, spread, **self.metric_options)

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from validator.arrays import sum_by
 from validator.boosting import SMALL, Encoding, Floats, Ints, booster_to_text
+from validator.matrices import sum_by
 from validator.supervised.groups import find_groups, likeliest_group
 from validator.supervised.mixture import Mixture, MixtureData, statistics
 from validator.supervised.reasons import MAX_SEGMENTS, Reasons, find_reasons, places_of

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
-from validator.arrays import sum_by
 from validator.boosting import Encoding, Floats, Ints, booster_from_text, booster_to_text, contributions, fit_booster
+from validator.matrices import sum_by
 from validator.supervised.groups import number_by_size
 from validator.supervised.mixture import one_hot
 from validator.supervised.signal import CrossFit, booster_target, outcome_columns, ranking_skill
