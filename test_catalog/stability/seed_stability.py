@@ -11,6 +11,8 @@ from ..causes import IF_NATURAL, UNSTABLE
 from .resampling import USUAL_REFITS, affordable, banded_outcome, mean_agreement
 
 MANY_STARTS = 10
+# As many as each refit on half the rows has in BootstrapStability.
+ROWS_FOR_EACH_CLUSTER = 20
 AGREEMENT = Metric(
     "agreement",
     "Agreement between seeds (adjusted Rand)",
@@ -46,7 +48,7 @@ def measure(evidence: Evidence, *, seeds: Annotated[int, Field(ge=2, le=100)] = 
         raise NotApplicable("The model takes no seed.")
     if seeds == USUAL_REFITS and isinstance(starts := model.settings.get("n_init"), int) and starts >= MANY_STARTS:
         seeds //= 2
-    rows = refit_sample(evidence)
+    rows = refit_sample(evidence, of_each=ROWS_FOR_EACH_CLUSTER)
     drawn = evidence.random("seeds").integers(2**31, size=affordable(evidence, rows, seeds)).tolist()
     fits = [codes for codes in run_refits(evidence, rows, list(map(Refit, drawn))) if codes is not None]
     mean, interval = mean_agreement(fits, rows.weights, banded_outcome(evidence, rows))

@@ -37,9 +37,16 @@ class Recovery:
         return ratio(sum_by(codes, values * weights, count), sum_by(codes, weights, count))
 
 
-def _gaussian_scores(points: Array, codes: Array, count: int) -> list[Array]:
-    """Held-out closeness to each cluster: to its centre, allowing for shared correlations, and for its own spreads."""
-    scores = np.zeros((3, len(points), count))
+def _best(scores: Array) -> Array:
+    """Each row's best cluster, and its margin over the next. The scores are used up."""
+    rows, guess = np.arange(len(scores)), scores.argmax(axis=1)
+    best, scores[rows, guess] = scores[rows, guess], -np.inf
+    return np.array([guess, best - scores.max(axis=1)])
+
+
+def _gaussian_guesses(points: Array, codes: Array, count: int) -> Array:
+    """By held-out closeness to each cluster: to its centre, allowing for shared correlations, and for its spreads."""
+    guesses = np.zeros((3, 2, len(points)))
     # Dealt by distance from the middle, so that the order of the rows changes nothing.
     fold = np.argsort(np.argsort(squared_norms(points).round(9), kind="stable")) % FOLDS
     for held in range(FOLDS):
@@ -51,21 +58,25 @@ def _gaussian_scores(points: Array, codes: Array, count: int) -> list[Array]:
         floor = np.diag(pooled) + 1e-12
         axes = np.linalg.solve(pooled + np.diag((len(floor) / len(train) + 1e-6) * floor), centres.T)
         spreads = (sum_by(known, offsets**2, count) + 5 * floor) / (sizes + 5)
-        own = (
-            test**2 @ (1 / spreads).T
-            - 2 * test @ (centres / spreads).T
-            + (centres**2 / spreads + np.log(spreads)).sum(axis=1)
-        )
-        shared = 2 * test @ axes - np.einsum("kd,dk->k", centres, axes)
-        found = np.stack([2 * test @ centres.T - squared_norms(centres), shared, -own])
-        scores[:, fold == held] = np.where(sizes.T > 0, found, -1e300)
-    return list(scores)
+        # Each score is a product of the row's terms with the cluster's, plus a constant.
+        for found, (terms, factors, constants) in zip(
+            guesses,
+            [
+                (test, 2 * centres, -squared_norms(centres)),
+                (test, 2 * axes.T, -np.einsum("kd,dk->k", centres, axes)),
+                (
+                    np.c_[test**2, test],
+                    np.c_[-1 / spreads, 2 * centres / spreads],
+                    -(centres**2 / spreads + np.log(spreads)).sum(axis=1),
+                ),
+            ],
+            strict=True,
+        ):
+            found[:, fold == held] = _best(terms @ factors.T + np.where(sizes[:, 0] > 0, constants, -1e300))
+    return guesses
 
 
-def _guesses(scores: Array, codes: Array) -> tuple[Array, Array]:
-    guess = scores.argmax(axis=1)
-    best_two = np.partition(scores, -2, axis=1)[:, -2:]
-    margin = best_two[:, 1] - best_two[:, 0]
+def _judged(guess: Array, margin: Array, codes: Array) -> tuple[Array, Array]:
     core = np.zeros(len(codes), bool)
     for code in np.unique(guess):
         core[guess == code] = margin[guess == code] >= np.median(margin[guess == code])
@@ -83,13 +94,13 @@ def label_recovery(evidence: Evidence) -> Recovery:
     # A row of a small cluster has few neighbours of its own to agree with.
     near = int(np.clip(np.median(np.bincount(rows.codes)) // 3, 1, NEIGHBOURS))
     labels = rows.codes[space.neighbours(rows.matrix, near, evidence.threads.map)[1]]
-    votes = cross_count(np.repeat(np.arange(len(rows)), labels.shape[1]), labels.ravel(), (len(rows), count)).astype(
-        float
-    )
     # The nearest neighbour breaks a tied vote, so that no cluster wins by its name.
-    votes[np.arange(len(rows)), labels[:, 0]] += 0.01
-    scores = [votes, *_gaussian_scores(condensed(space.euclidean(rows.matrix), DIMENSIONS), rows.codes, count)]
-    recovered, core = max((_guesses(each, rows.codes) for each in scores), key=lambda found: found[0] @ rows.weights)
+    ballots = np.tile(1 + 0.01 * (np.arange(labels.shape[1]) == 0), len(rows))
+    votes = cross_count(np.repeat(np.arange(len(rows)), labels.shape[1]), labels.ravel(), (len(rows), count), ballots)
+    guesses = [_best(votes), *_gaussian_guesses(condensed(space.euclidean(rows.matrix), DIMENSIONS), rows.codes, count)]
+    recovered, core = max(
+        (_judged(guess, margin, rows.codes) for guess, margin in guesses), key=lambda found: found[0] @ rows.weights
+    )
     mass = evidence.subject.data.mass
     chance = float(np.square(mass / mass.sum()).sum())
     return Recovery(rows, (labels == rows.codes[:, None]).mean(axis=1), recovered, core, chance)

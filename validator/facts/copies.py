@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
+from sklearn.utils import gen_batches
 
 from validator.arrays import Array
 from validator.facts.sample import Sample
@@ -22,16 +24,20 @@ PROBES, MOST_COPIES, MOST_FEATURES = 60, 64, 12
 FEWEST_CLUMPS, FEWEST_CLUMPS_TO_A_CLUSTER = 50, 5
 # In place of a count of zero, which has no logarithm.
 NEVER = 1e-100
+CELLS_AT_ONCE = 2**14
 NO_LINKS = np.zeros((0, 2), int)
 
 
 def _hash_of_numbers(values: Array, columns: Array) -> Array:
     """A 64-bit hash of each value in its column, where zero gives zero, so that sparse rows need no dense copy."""
-    # 3 and 3.0 are one value, whichever type each file gave the column, and so are all kinds of NaN.
-    bits = np.where(np.isnan(values), np.nan, values).view(np.uint64)
-    bits ^= pd.util.hash_array(np.asarray(columns).ravel() + 1).reshape(np.shape(columns))
-    hashes, nonzero = np.zeros(bits.shape, np.uint64), values != 0
-    hashes[nonzero] = pd.util.hash_array(bits[nonzero])
+    hashes = np.empty(values.shape, np.uint64)
+    marks = np.broadcast_to(pd.util.hash_array(columns + 1), values.shape)
+    # The hash takes several passes, which are three times as fast over a block that stays in the cache.
+    for block in gen_batches(len(values), max(1, CELLS_AT_ONCE // math.prod(values.shape[1:]))) if values.size else ():
+        part = values[block]
+        # 3 and 3.0 are one value, whichever type each file gave the column, and so are all kinds of NaN.
+        bits = np.where(np.isnan(part), np.nan, part).view(np.uint64) ^ marks[block]
+        hashes[block] = pd.util.hash_array(bits.ravel()).reshape(part.shape) * (part != 0)
     return hashes
 
 
@@ -44,8 +50,7 @@ def cell_hashes(rows: Rows | Sample, features: list[str], numeric: list[str]) ->
         return cells
     texts = sorted({*features} - {*numeric})
     words = [pd.util.hash_array(rows.frame[name].to_numpy(object)) >> 11 for name in texts]
-    cells = np.vstack([values.T, *words], dtype=np.float64, casting="unsafe")
-    return _hash_of_numbers(cells, np.arange(len(cells))[:, None]).T
+    return _hash_of_numbers(np.column_stack([values, *words]) if words else values, np.arange(len(features)))
 
 
 def copies_in(known: Array, hashes: Array) -> Array:

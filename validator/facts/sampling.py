@@ -81,7 +81,7 @@ def _largest_sample(evidence: Evidence, current: bool) -> Sample:
     codes, weights, positions, keys = map(np.concatenate, arrays)
     drawn = Sample(
         features=pd.Index(dataset.view.features, object),
-        table=pd.concat(tables, ignore_index=True),
+        table=pd.concat(tables, ignore_index=True).copy(),  # which joins the columns, so that rows are taken at once
         sparse=None if given[0] is None else stacked(given).astype(np.float64),
         matrix=evidence.subject.space.for_pairs(stacked(points)),
         codes=codes,

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from jinja2 import ChoiceLoader, DictLoader, PackageLoader, StrictUndefined, TemplateSyntaxError
+from jinja2 import BytecodeCache, ChoiceLoader, DictLoader, PackageLoader, StrictUndefined, TemplateSyntaxError
+from jinja2.bccache import Bucket
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup
 from PIL import Image
@@ -46,12 +47,29 @@ class Sandbox(ImmutableSandboxedEnvironment):
         return package in PLAIN_PACKAGES and super().is_safe_attribute(obj, attr, value)
 
 
+class Compiled(BytecodeCache):
+    """Each template is compiled once in a process. jinja2 checks that its source is still the same."""
+
+    def __init__(self) -> None:
+        self._by_name: dict[str, bytes] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.bytecode_from_string(self._by_name.get(bucket.key, b""))
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._by_name[bucket.key] = bucket.bytecode_to_string()
+
+
+_COMPILED = Compiled()
+
+
 class Branding:
     def __init__(self, style: ReportStyle) -> None:
         self.logo = _logo_url(style.logo) if style.logo else None
         self.overrides = _read_overrides(style.templates) if style.templates else {}
         self.environment = Sandbox(
             loader=ChoiceLoader([DictLoader(self.overrides), PackageLoader("validator_templates", "")]),
+            bytecode_cache=_COMPILED,
             autoescape=True,
             undefined=StrictUndefined,
             trim_blocks=True,

@@ -7,6 +7,7 @@ import hashlib
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from importlib import import_module
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -20,7 +21,7 @@ from validator.render.first_page import first_page
 from validator.render.glossary import glossary_for
 from validator.render.names import with_names
 from validator.render.overview import Overview
-from validator.render.pdf import pdf_bytes
+from validator.render.pdf import pdf_bytes, why_no_pdf
 from validator.render.plots import draw
 from validator.render.process import Result
 from validator.render.tables import percentiles_of, tables_of
@@ -64,6 +65,24 @@ HELPERS = {
 }
 
 
+def _with_helpers(branding: Branding) -> Branding:
+    branding.environment.globals.update(HELPERS)
+    branding.environment.filters["standing"] = wording.standing
+    branding.environment.tests.update(in_full=evidence.in_full, tabled=evidence.tabled, decisive=evidence.decisive)
+    return branding
+
+
+def prepare() -> None:
+    """Does the work that needs no results, for a process that is waiting for them."""
+    environment = _with_helpers(Branding(ReportStyle())).environment
+    for name in environment.list_templates(filter_func=lambda name: name.endswith((".html", ".css"))):
+        if name != "portfolio.html":
+            environment.get_template(name)
+    import_module("matplotlib.backends.backend_svg")
+    import_module("matplotlib.backends.backend_agg")
+    why_no_pdf()
+
+
 @dataclass(frozen=True)
 class Room:
     """How much of each long list is shown. The report says what it leaves out."""
@@ -83,7 +102,7 @@ class Layout:
     """The report's content, worked out and drawn once for both versions."""
 
     def __init__(self, results: Results, style: ReportStyle) -> None:
-        self.branding = Branding(style)
+        self.branding = _with_helpers(Branding(style))
         causes, cards = grouping.causes(results), evidence.cards_of(results)
         accent = style.accent or ACCENT
         colours = {size.cluster: colour_of(index) for index, size in enumerate(results.scope.clusters)}
@@ -98,13 +117,8 @@ class Layout:
         def plots_of(result: TestResult) -> list[Plot]:
             return [plot for chart in result.charts if (plot := drawn(chart, result.limits))]
 
-        self.branding.environment.filters["standing"] = wording.standing
-        self.branding.environment.tests.update(
-            in_full=evidence.in_full, tabled=evidence.tabled, decisive=evidence.decisive
-        )
         self._causes, self._cards = causes, cards
         self.branding.environment.globals.update(
-            HELPERS,
             results=results,
             findings=results.findings,
             first_page=first_page(results, causes, cards, style.page_size),

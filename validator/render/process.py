@@ -81,8 +81,7 @@ def _serve() -> None:
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
     if "warm" in sys.argv:
         gc.disable()  # for a process that makes one report
-        import_module("validator.render.html")
-        import_module("validator.render.pdf").why_no_pdf()
+        import_module("validator.render.html").prepare()
     function, arguments, seconds = pickle.load(sys.stdin.buffer)  # which imports, so the limits come after
     if seconds:
         _limit(seconds)

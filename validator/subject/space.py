@@ -50,13 +50,20 @@ class Moments:
     @classmethod
     def of(cls, values: Array, weights: Array | None = None) -> Moments:
         weights = np.ones(len(values)) if weights is None else weights
-        present = ~np.isnan(values)
-        mass = np.einsum("i,ij->j", weights, present)
+        gaps = np.isnan(values)
+        mass = np.einsum("i,ij->j", weights, ~gaps)
         divisor = np.where(mass > 0, mass, 1)
-        mean = weights @ np.where(present, values, 0) / divisor
+
+        def about(mean: Array) -> Array:
+            offsets = values - mean
+            np.copyto(offsets, 0, where=gaps)
+            return np.asarray(offsets)
+
+        mean = weights @ about(np.zeros(values.shape[1])) / divisor
         # A second step removes the rounding of the first, so that a constant column has no spread at all.
-        mean += weights @ np.where(present, values - mean, 0) / divisor
-        return cls(mass, mean, weights @ np.square(np.where(present, values - mean, 0)))
+        mean += weights @ about(mean) / divisor
+        offsets = about(mean)
+        return cls(mass, mean, weights @ np.square(offsets, out=offsets))
 
     @classmethod
     def of_sparse(cls, values: Any, weights: Array) -> Moments:
