@@ -63,9 +63,11 @@ def run_and_show(command: Command, flags: Mapping[str, Any], repeat_with: str | 
     request = request_from(command, flags)
     config = config_with(request.config, {"out": folder_of(request.config.report)})
     pages = {"html", "pdf", "docx"} & set(chosen(config.report.format))
-    if pages and IS_OWN_PROCESS.get() and config.run.jobs != 1 and (os.cpu_count() or 1) > 1:
+    has_spare_core = IS_OWN_PROCESS.get() and config.run.jobs != 1 and (os.cpu_count() or 1) > 1
+    if pages and has_spare_core:
         warm_up()
+    request = replace(request, config=config, repeat_with=repeat_with, has_spare_core=has_spare_core)
     with progress_bar("Reading the inputs") as progress:
-        results, _, written = run_and_file(replace(request, config=config, repeat_with=repeat_with), progress)
+        results, _, written = run_and_file(request, progress)
     show(results, written)
     return results

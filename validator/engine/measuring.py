@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -76,11 +76,14 @@ class Bench:
     def to_run(self, evidence: Evidence) -> list[RiskTest]:
         return [test for test in self.tests.values() if test in self.selected or test.always(evidence)]
 
-    def run_tests(self, tests: Sequence[RiskTest], evidence: Evidence) -> list[TestResult]:
+    def run_tests(
+        self, tests: Sequence[RiskTest], evidence: Evidence, known: Callable[[str], TestResult | None] = lambda _: None
+    ) -> list[TestResult]:
+        """`known` gives a test's result if it has been measured elsewhere."""
         results = []
         for done, test in enumerate(tests):
             self.progress(test.title, done, len(tests))
-            results.append(self.run_test(test, evidence))
+            results.append(known(test.name) or self.run_test(test, evidence))
         return results
 
     def run_test(self, test: RiskTest, evidence: Evidence) -> TestResult:

@@ -33,6 +33,12 @@ class Request:
     columns: Mapping[str, Any] = field(default_factory=dict)
     previous: Results | None = None
     repeat_with: str | None = None
+    # Whether it may start processes, which a program that calls us would not expect.
+    has_spare_core: bool = False
+
+    @property
+    def by(self) -> str | None:
+        return None if self.command == "discover" else self.config.inputs.by
 
 
 def _plain(value: Any) -> Any:

@@ -1,0 +1,82 @@
+import os
+import shlex
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from validator.engine.spare_core import done_ahead
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux" or os.cpu_count() < 2, reason="There is no second process.")
+
+# Waits in the first type until the other process is done, and notes which tests the first process then runs itself.
+PLUGIN = """
+import multiprocessing
+from validator import Measured, risk_test
+from validator.engine.measuring import Bench
+
+run_test = Bench.run_test
+
+def noted(self, test, evidence):
+    if multiprocessing.parent_process() is None:
+        for child in multiprocessing.active_children():
+            child.join()
+    if multiprocessing.parent_process() is None or not test.built_in:
+        with open("ran.txt", "a") as file:
+            print(test.name, file=file)
+    return run_test(self, test, evidence)
+
+Bench.run_test = noted
+
+@risk_test("Own")
+def own(evidence):
+    '''Measures nothing.'''
+    return Measured({})
+"""
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def is_running(pid):
+    status = Path(f"/proc/{pid}/status")
+    return status.exists() and "zombie" not in status.read_text()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("end", [lambda: time.sleep(600), lambda: 1 / 0, lambda: os._exit(9)])
+def test_a_copy_that_hangs_or_dies_costs_only_its_answers(end, tmp_path):
+    def last():
+        (tmp_path / "started").touch()
+        end()
+
+    with done_ahead(lambda: [("pid", os.getpid), ("last", last)]) as answer:
+        eventually((tmp_path / "started").exists)
+        eventually(lambda: answer("pid"))
+        assert answer("last") is answer("never") is None
+    assert answer("pid") != os.getpid()
+    eventually(lambda: not is_running(answer("pid")))
+
+
+@pytest.mark.parametrize(("flags", "types"), [([], 1), (["--by", "kind"], 2)])
+def test_tests_measured_ahead_give_the_results_of_one_process(project, saved, flags, types):
+    rows = pd.read_csv("customers.csv")
+    rows.assign(kind=np.arange(len(rows)) % 2).to_csv("kinds.csv", index=False)
+    Path("noting.py").write_text(PLUGIN)
+    words = shlex.split("-m validator run --data kinds.csv --model model.skops --plugin noting.py --format json")
+    ran = {}
+    for jobs in "12":
+        subprocess.run([sys.executable, *words, *flags, "--jobs", jobs, "--out", jobs], check=True, capture_output=True)
+        ran[jobs] = Path("ran.txt").read_text().split()
+        Path("ran.txt").unlink()
+    assert saved("1") | {"audit": None} == saved("2") | {"audit": None}
+    assert len(ran["2"]) < len(ran["1"]) / 4
+    assert ran["1"].count("Own") == ran["2"].count("Own") == types
