@@ -14,7 +14,8 @@ from validator.reading.column_types import ColumnType
 
 CHUNK_ROWS = 250_000
 CHUNK_CELLS = 5_000_000
-HELD_CELLS = 30_000_000
+# Streaming has buffers of its own, so holding this many takes no more memory.
+HELD_CELLS = 80_000_000
 
 
 def rows_per_chunk(columns: int) -> int:

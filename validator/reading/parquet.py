@@ -91,6 +91,8 @@ def _read_rows(file: _File, columns: Sequence[str], start: int, stop: int) -> An
         raise InputError(f"{file.path.name} changed while it was being read. Run again once it is complete.")
     key = (file.path, status.st_mtime_ns, tuple(columns))
     with _cursor_lock:
+        if start == 0:  # A new pass. Cursors left by earlier ones would only hold their pages of every column.
+            _idle_cursors[:] = [idle for idle in _idle_cursors if idle.key[0] != file.path]
         usable = [cursor for cursor in _idle_cursors if cursor.key == key and cursor.reaches(start)]
         cursor = max(usable, key=lambda cursor: cursor.position, default=None)
         if cursor:
