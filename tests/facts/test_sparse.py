@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import sparse
-from sklearn.cluster import KMeans
+from sklearn.cluster import DBSCAN, KMeans
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.pipeline import make_pipeline
@@ -90,6 +90,8 @@ MODELS = {
     "latent semantics": lambda: make_pipeline(
         TruncatedSVD(4, random_state=0), Normalizer(), KMeans(3, n_init=2, random_state=0)
     ),
+    "density": lambda: DBSCAN(eps=0.6, min_samples=6, metric="cosine"),
+    "density, straight lines": lambda: make_pipeline(Normalizer(), DBSCAN(eps=1.1, min_samples=6)),
     "labels alone": None,
 }
 
@@ -102,8 +104,8 @@ def test_every_test_gives_the_numbers_of_dense_rows(kind, monkeypatch):
     data, later = documents(260, 240), documents(260, 240, seed=1)
     data = sparse.vstack([data, data[:15]], format="csr")
     if MODELS[kind]:
-        model = MODELS[kind]().fit(data)
-        options = [{"model": model, "current": each} for each in (later.toarray(), later)]
+        models = {"model": MODELS[kind]().fit(data), "champion": KMeans(2, n_init=1, random_state=0).fit(data)}
+        options = [models | {"current": each} for each in (later.toarray(), later)]
     else:
         options = [{"labels": MODELS["k-means"]().fit_predict(data), "weights": np.arange(275) % 3 + 1}] * 2
     full, thin = (validate(each, **more).results for each, more in zip((data.toarray(), data), options, strict=True))
@@ -140,3 +142,20 @@ def test_memory_stays_under_that_of_the_dense_sample():
     finally:
         tracemalloc.stop()
     assert peak < 1_000 * 12_000 * 8
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_features_are_counted_against_an_attribute_as_dense_ones_are(seed):
+    rng = np.random.default_rng(seed)
+    sex = rng.integers(2, size=400)
+    counts = rng.poisson([0.05, 0.3, 2, 9], (400, 4)) * (1 + sex[:, None])
+    amounts = rng.normal(sex, size=(3, 400)).T * (rng.random((400, 3)) < [0.1, 0.6, 1])
+    table = np.c_[sex, counts, amounts]
+    table[:15, [2, 6]] = np.nan
+    options = {"labels": np.arange(400) % 2, "protected": "x0", "weights": rng.uniform(1, 3, 400), "space": "raw"}
+    full, thin = (
+        validate(each, tests=["ProxyFeatures"], **options)["ProxyFeatures"].observations
+        for each in (table, sparse.csr_array(table))
+    )
+    assert len(full) == 14
+    assert [seen.value for seen in thin] == pytest.approx([seen.value for seen in full])

@@ -9,7 +9,6 @@ from validator.facts.binning import (
     Bands,
     banded_counts,
     count_by_cluster,
-    count_features,
     feature_bands,
     group_bands,
     level_bands,
@@ -28,6 +27,7 @@ from validator.facts.contingency import (
     truth_table,
 )
 from validator.facts.copies import copies_in
+from validator.facts.feature_counts import count_features
 from validator.facts.features import (
     Influence,
     features_in_use,

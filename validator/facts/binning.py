@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,8 +35,8 @@ class Bands:
     def codes(self, column: pd.Series) -> Array:
         if self.edges is None:
             codes, levels = factorize(column)
-            known = pd.Index(self.names[:-2]).get_indexer(levels)
-            return np.asarray(np.r_[np.where(known < 0, len(self) - 2, known), len(self) - 1][codes])
+            known = {name: code for code, name in enumerate(self.names[:-2])}
+            return np.asarray(np.array([*(known.get(level, len(known)) for level in levels), len(self) - 1])[codes])
         values = column.to_numpy(np.float64)
         codes = np.zeros(len(values), np.int8)
         # For a handful of edges this is several times faster than a binary search.
@@ -99,37 +97,6 @@ def count_by_cluster(name: str, bands: Bands, rows: Rows) -> Array:
     """A chunk's mass by cluster and by band. The first row is for rows in no cluster."""
     shape = len(rows.view.clusters) + 1, len(bands)
     return cross_count(np.maximum(rows.codes, -1) + 1, bands.codes(rows.column(name)), shape, rows.weights)
-
-
-def _sparse_counts(values: Any, bands: list[Bands], groups: Array, count: int, weights: Array) -> list[Array]:
-    """The stored values are counted all at once. What is left of each group's mass is in the band of zero."""
-    sizes, cells = np.array(list(map(len, bands))), values.tocoo()
-    edges = np.full((sizes.max(), len(bands)), np.inf)
-    for at, each in enumerate(bands):
-        edges[: len(each) - 2, at] = each.edges
-    codes = np.where(np.isnan(cells.data), sizes[cells.col] - 1, sum(cells.data > edge[cells.col] for edge in edges))
-    firsts, shape = np.cumsum(sizes) - sizes, (sizes.sum(), count)
-    counts = cross_count(firsts[cells.col] + codes, groups[cells.row], shape, weights[cells.row]).astype(float)
-    has_zeros = np.bincount(groups, minlength=count) > cross_count(cells.col, groups[cells.row], (len(bands), count))
-    zeros = np.bincount(groups, weights, count) - np.add.reduceat(counts, firsts)
-    counts[firsts + (edges < 0).sum(axis=0)] += zeros * has_zeros
-    return [counts[first : first + size] for first, size in zip(firsts.tolist(), sizes.tolist(), strict=True)]
-
-
-def count_features(
-    features: Mapping[str, Bands], groupings: Sequence[tuple[Array, int]], rows: Rows
-) -> tuple[Array, ...]:
-    """A chunk's mass by band and by group: for each feature, a table for each grouping (codes, and their number)."""
-    ranges = {name: bands for name, bands in features.items() if bands.edges is not None and rows.sparse is not None}
-    tables: dict[str, Sequence[Array]] = {}
-    if ranges:
-        values = rows.numbers(list(ranges))
-        found = (_sparse_counts(values, list(ranges.values()), *each, rows.weights) for each in groupings)
-        tables.update(zip(ranges, zip(*found, strict=True), strict=True))
-    for name in features.keys() - ranges.keys():
-        codes, height = features[name].codes(rows.frame[name]), len(features[name])
-        tables[name] = [cross_count(codes, groups, (height, count), rows.weights) for groups, count in groupings]
-    return tuple(table for name in features for table in tables[name])
 
 
 def banded_counts(evidence: Evidence, name: str) -> Array:

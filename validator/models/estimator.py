@@ -17,7 +17,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.utils import get_tags
 
 from validator.arrays import Array, nearest_others
-from validator.matrices import dense
+from validator.matrices import dense, tidied
 from validator.models import embeddings, fit_records, refitting, versions
 from validator.models.inputs import EstimatorInputs
 from validator.models.model import FitRecord, KeptRows, Model, ScaledColumn, StepRecord
@@ -260,7 +260,13 @@ class EstimatorModel(EstimatorInputs):
         return {}
 
     def _neighbour_distances(self, frame: pd.DataFrame, count: int) -> Array:
-        points = np.unique(dense(self.prepare(frame[:: frame.shape[0] // 1_000 + 1])), axis=0)
+        points = self.prepare(frame[:: frame.shape[0] // 1_000 + 1])
+        if issparse(points) and self.metric[0] in ("euclidean", "cosine"):
+            # Only copies of a row fall on the same spot of a random line.
+            line = np.random.default_rng(0).normal(size=points.shape[1])
+            points = tidied(points)[np.unique(points @ line, return_index=True)[1]]
+        else:
+            points = np.unique(dense(points), axis=0)
         return nearest_others(points, count, self.metric[0], **self.metric[1])[0]
 
     def refit(

@@ -6,9 +6,10 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
 from validator.arrays import Array, nearest_others
-from validator.matrices import dense, squared_norms
+from validator.matrices import dense, squared_norms, tidied
 from validator.models.model import KeptRows, Model
 from validator.subject.rows import Dataset, Rows
 from validator.subject.space import as_frame
@@ -25,11 +26,14 @@ def _moved_rows(model: Model, kept: KeptRows, room: float, rows: Rows) -> int:
     first, last = np.searchsorted(kept.positions, [rows.start, rows.start + len(rows)])
     if first == last:
         return 0
-    given = dense(kept.prepare(rows.columns(model.columns).iloc[kept.positions[first:last] - rows.start]))
-    fitted = dense(kept.rows[first:last])
-    gaps = np.sqrt(squared_norms(np.nan_to_num(given - fitted)))
+    inputs, here = rows.inputs(model), kept.positions[first:last] - rows.start
+    given, fitted = kept.prepare(getattr(inputs, "iloc", inputs)[here]), kept.rows[first:last]
+    if issparse(given) and issparse(fitted):
+        gaps, lengths = squared_norms(tidied(given - fitted)), squared_norms(tidied(fitted))
+    else:
+        gaps, lengths = (squared_norms(np.nan_to_num(each)) for each in (dense(given) - dense(fitted), dense(fitted)))
     # UMAP keeps its rows in single precision.
-    return int(np.sum(gaps > room + 1e-6 * np.sqrt(squared_norms(np.nan_to_num(fitted)))))
+    return int(np.sum(np.sqrt(gaps) > room + 1e-6 * np.sqrt(lengths)))
 
 
 def _equal_to_kept_rows(model: Model, data: Dataset, workers: Workers) -> bool | None:

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from validator.arrays import Array
+from validator.matrices import Matrix, dense, nonzeros
 from validator.models.model import Model
 from validator.subject.labels import factorize
 from validator.subject.rows import Labeller, Rows
@@ -46,21 +48,27 @@ class Nearest:
     index: Any
     labels: Array
     origin: Array
+    is_sparse: bool
 
     @classmethod
-    def among(cls, points: Array, labels: Array, metric: Any, options: dict[str, Any]) -> Nearest:
+    def among(cls, points: Matrix, labels: Array, metric: Any, options: dict[str, Any]) -> Nearest:
         from sklearn.neighbors import NearestNeighbors
 
-        origin = np.median(points, axis=0) * (metric == "euclidean")
+        # Only a column that is mostly filled can lie far from zero.
+        origin = np.zeros(points.shape[1])
+        if metric == "euclidean" and (filled := nonzeros(points) > points.shape[0] / 2).any():
+            origin[filled] = np.median(dense(points[:, filled]), axis=0)
         others = {key: value for key, value in options.items() if key != "p"}
         index = NearestNeighbors(n_neighbors=1, metric=metric, p=options.get("p", 2), metric_params=others or None)
-        return cls(index.fit(points - origin), labels, origin)
+        is_sparse = issparse(points) and not origin.any()
+        return cls(index.fit(points if is_sparse else dense(points) - origin), labels, origin, is_sparse)
 
-    def assign(self, points: Array) -> Array:
-        return np.asarray(self.labels[self.index.kneighbors(points - self.origin, return_distance=False)[:, 0]])
+    def assign(self, points: Matrix) -> Array:
+        points = points if self.is_sparse else points - self.origin
+        return np.asarray(self.labels[self.index.kneighbors(points, return_distance=False)[:, 0]])
 
     def __call__(self, rows: Rows) -> Any:
-        return self.assign(rows.points)
+        return self.assign(rows.matrix if self.is_sparse else rows.points)
 
 
 @dataclass(frozen=True, eq=False)

@@ -47,7 +47,7 @@ def new_row_labeller(data: Dataset, workers: Workers) -> Labeller:
         return Renamed(own, _renaming(data, own, workers)) if isinstance(data.view.labeller, Recorded) else own
     prepared, codes, _ = preview(data, ROWS_FOR_NEAREST, workers, NEAREST_ROWS_OF_A_RARE_CLUSTER)
     labels = np.array([*data.clusters, None, data.view.noise_label], object)[codes]
-    return Nearest.among(space.points(prepared), labels, space.metric, space.metric_options)
+    return Nearest.among(space.for_pairs(space.matrix(prepared)), labels, space.metric, space.metric_options)
 
 
 def with_reconciled_later(subject: Subject, found: Reconciled, workers: Workers, notes: list[str]) -> Subject:

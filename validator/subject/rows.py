@@ -121,11 +121,17 @@ class Rows:
             return self.frame[list(names)].to_numpy(np.float64)
         return self.sparse[:, pd.Index(self.view.features, object).get_indexer(pd.Index(names, object))].astype(float)
 
+    def inputs(self, model: Model) -> Any:
+        """What `model.prepare` takes: a sparse matrix where it can, and otherwise a frame."""
+        has_features = tuple(model.columns) == self.view.features
+        if model.takes_sparse and has_features and self.sparse is not None:
+            return self.sparse
+        return self.frame if has_features else self.columns(model.columns)
+
     def prepared_by(self, model: Model) -> Any:
         if model is self.view.model:
-            stays_sparse = model.takes_sparse and self.sparse is not None
-            return self._once("prepared", lambda: model.prepare(self.sparse if stays_sparse else self.frame))
-        return model.prepare(self.columns(model.columns))
+            return self._once("prepared", lambda: model.prepare(self.inputs(model)))
+        return model.prepare(self.inputs(model))
 
     @property
     def prepared(self) -> Any:
