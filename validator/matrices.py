@@ -62,6 +62,17 @@ def nonzeros(values: Matrix) -> Array:
     return np.asarray((values != 0).sum(axis=0))
 
 
+def zeros_by(codes: Array, points: Matrix, weights: Array, groups: int) -> Array:
+    """For each code and each column of a sparse matrix, the weight of the rows that hold zero."""
+    filled, ones = points != 0, np.ones(len(codes))
+    rows, mass = (
+        sum_by(codes, each, groups)[:, None] - sum_by(codes, scaled_rows(filled, each), groups)
+        for each in (ones, weights)
+    )
+    # Where there is no zero, rounding must leave none: it would count as lying very far from the other values.
+    return np.where(rows > 0, mass, 0)
+
+
 def extremes(values: Matrix) -> tuple[Array, Array]:
     """Each column's least and greatest value; NaN where it has none."""
     if not sparse.issparse(values):
@@ -89,6 +100,19 @@ def plus_columns(points: Matrix, columns: Array, steps: Array) -> Matrix:
         (np.ones(len(columns)), (np.arange(len(columns)), columns)), (len(columns), points.shape[1])
     )
     return sparse.csr_array(points + sparse.csr_array(steps) @ places)
+
+
+def with_cells(points: Matrix, columns: Array, values: Array) -> Matrix:
+    """A sparse matrix with one cell of each row replaced."""
+    cells, rows = points.tocoo(), np.arange(points.shape[0])
+    kept = cells.col != columns[cells.row]
+    places = np.r_[cells.row[kept], rows], np.r_[cells.col[kept], columns]
+    return tidied(sparse.coo_array((np.r_[cells.data[kept], values], places), points.shape))
+
+
+def named_columns(values: Matrix, names: Sequence[str], wanted: Sequence[str]) -> Matrix:
+    position = {name: at for at, name in enumerate(names)}
+    return values[:, [position[name] for name in wanted]].astype(np.float64, copy=False)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from validator import (
     sample_of,
     table,
 )
-from validator.facts import Array, Matrix, Offsets, Sample, dense, extremes, ratio, show, two_valued
+from validator.facts import Array, Matrix, Offsets, Sample, dense, extremes, ratio, show, two_valued, zeros_by
 
 from ..causes import need_a_space_of_features
 from ..charting import bars_of
@@ -93,7 +93,7 @@ def _moments(points: Matrix, rows: Sample, count: int, ranges: Array) -> list[Ar
     # All of a cluster's zeros lie equally far from its mean.
     cells = points.tocoo()
     stored = (cells.data - means[rows.codes[cells.row], cells.col]) / ranges[cells.col]
-    zeros = mass[:, None] / mass.sum() - Offsets(points != 0, np.zeros(len(ranges))).sums(rows.codes, weights, count)
+    zeros = zeros_by(rows.codes, points, weights, count)
     return [
         np.bincount(cells.col, weights[cells.row] * stored**power, len(ranges))
         + (zeros * (-means / ranges) ** power).sum(axis=0)

@@ -77,6 +77,9 @@ def local_view(points: Array, side: Array) -> tuple[Array, Array]:
     across = points - np.outer(points @ axis, axis)
     axes = np.c_[axis, np.linalg.eigh(across.T @ across)[1][:, :0:-1][:, :SIDE_AXES]]
     view = points @ axes
+    # An eigenvector's sign is chance, and would decide which way each row is jittered. So the furthest row gives it.
+    signs = np.r_[1, np.where(view.max(axis=0) < -view.min(axis=0), -1, 1)[1:]]
+    view, axes = view * signs, axes * signs
     if points.shape[1] > 1 + SIDE_AXES:
         fold = np.argsort(np.argsort(side, kind="stable")) % FOLDS
         for held in range(FOLDS):

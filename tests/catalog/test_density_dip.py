@@ -73,3 +73,11 @@ def test_only_a_mixture_is_taken_for_one(shape):
     mixed = rng.normal(size=2000) + 2.5 * (np.arange(2000) % 2)
     column = mixed if shape == "mixture" else getattr(rng, shape)(size=2000)
     assert is_a_mixture(column, odds=6, fit_level=0.01) == (shape == "mixture")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_local_view_is_the_same_however_the_space_is_turned(seed):
+    rng, side = np.random.default_rng(seed), np.arange(200) % 2 == 1
+    points = rng.normal(size=(200, 6)) * np.arange(1, 7) + 3 * side[:, None]
+    turned = points @ np.linalg.qr(rng.normal(size=(6, 6)))[0]
+    assert local_view(turned, side)[0] == pytest.approx(local_view(points, side)[0], abs=1e-8)

@@ -47,8 +47,10 @@ def eventually(condition):
 
 
 def is_running(pid):
-    status = Path(f"/proc/{pid}/status")
-    return status.exists() and "zombie" not in status.read_text()
+    try:
+        return "zombie" not in Path(f"/proc/{pid}/status").read_text()
+    except OSError:
+        return False
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
@@ -80,3 +82,28 @@ def test_tests_measured_ahead_give_the_results_of_one_process(project, saved, fl
     assert saved("1") | {"audit": None} == saved("2") | {"audit": None}
     assert len(ran["2"]) < len(ran["1"]) / 4
     assert ran["1"].count("Own") == ran["2"].count("Own") == types
+
+
+STUCK = """
+import os, pathlib, subprocess, sys, time
+from validator.engine.spare_core import done_ahead
+
+def job():
+    started = subprocess.Popen(["sleep", "600"])
+    pathlib.Path("writing").write_text(f"{os.getpid()} {started.pid}")
+    pathlib.Path("writing").rename("pids")
+    time.sleep(600)
+
+with done_ahead(lambda: [("job", job)]):
+    sys.stdin.read()
+"""
+
+
+@pytest.mark.parametrize("end", [subprocess.Popen.communicate, subprocess.Popen.kill])
+def test_nothing_outlives_the_first_process(end, tmp_path):
+    with subprocess.Popen([sys.executable, "-c", STUCK], cwd=tmp_path, stdin=subprocess.PIPE) as first:
+        eventually((tmp_path / "pids").exists)
+        pids = (tmp_path / "pids").read_text().split()
+        assert all(map(is_running, pids))
+        end(first)
+    eventually(lambda: not any(map(is_running, pids)))

@@ -7,14 +7,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from scipy import sparse
+from scipy import sparse, stats
 from sklearn.cluster import DBSCAN, KMeans
-from sklearn.decomposition import TruncatedSVD
+from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer
+from subject.subject_cases import evidence_of
 
-from validator import validate
+from validator import sample_of, validate
 from validator.facts import Offsets, extremes, nonzeros, principal_axes, two_valued
 from validator.facts.copies import CHANCE_OF_A_TWIN, _hash_of_numbers, coincidental
 from validator.subject import rows, space
@@ -159,3 +161,47 @@ def test_features_are_counted_against_an_attribute_as_dense_ones_are(seed):
     )
     assert len(full) == 14
     assert [seen.value for seen in thin] == pytest.approx([seen.value for seen in full])
+
+
+def test_a_filled_column_far_from_zero_keeps_its_skewness_and_spread(monkeypatch):
+    monkeypatch.setattr(space, "SPARSE_SHARE", 1)
+    rng, labels = np.random.default_rng(0), np.arange(600) % 2
+    near = rng.exponential(size=600)
+    table = sparse.hstack([(1.7e9 + near + 9 * labels)[:, None], documents(600, 50)], format="csr")
+    options = {"labels": labels, "space": "raw", "tests": ["Skewness", "CalinskiHarabaszScore"]}
+    found = {(seen.metric, seen.feature): seen.value for seen in validate(table, **options)["Skewness"].observations}
+    inside = near - np.array([near[labels == code].mean() for code in (0, 1)])[labels]
+    assert found["skewness", "x0"] == pytest.approx(stats.skew(inside), rel=1e-4)
+    options["weights"] = rng.uniform(1, 3, 600)
+    full, thin = (validate(each, **options)["CalinskiHarabaszScore"].metrics for each in (table.toarray(), table))
+    assert thin == pytest.approx(full, rel=1e-4)
+
+
+@pytest.mark.parametrize("columns", [40, 240])
+@pytest.mark.parametrize(
+    "steps", [[PCA(0.5), KMeans(3, n_init=1, random_state=0)], [DBSCAN(0.45, metric="correlation")]]
+)
+def test_settings_that_refuse_sparse_rows_are_refitted_on_dense_ones(steps, columns):
+    data = documents(200, columns)
+    model = make_pipeline(*steps).fit(data.toarray())
+    full, thin = (validate(each, model, tests=["BootstrapStability"]) for each in (data.toarray(), data))
+    assert full["BootstrapStability"].observations[0].value is not None
+    assert thin["BootstrapStability"].metrics == pytest.approx(full["BootstrapStability"].metrics)
+
+
+def test_a_missing_value_is_shuffled_like_any_other():
+    table = documents(200, 36).toarray()
+    table[:, 0], table[::3, 0] = 9 * (np.arange(200) % 2), np.nan
+    steps = SimpleImputer(), TruncatedSVD(3, random_state=0), KMeans(2, n_init=1, random_state=0)
+    model, tests = make_pipeline(*steps).fit(table), ["FeatureAblation", "FeatureDominance"]
+    full, thin = (validate(each, model, tests=tests) for each in (table, sparse.csr_array(table)))
+    for test in tests:
+        assert [o.value for o in thin[test].observations] == pytest.approx([o.value for o in full[test].observations])
+
+
+def test_an_unknown_name_is_refused():
+    evidence = evidence_of(sparse.hstack([np.arange(50)[:, None] % 2, documents(50, 40)]), labels="x0")
+    with pytest.raises(KeyError):
+        sample_of(evidence).numbers(["typo"])
+    with pytest.raises(KeyError):
+        evidence.scan(lambda chunk: chunk.numbers(["typo"]))

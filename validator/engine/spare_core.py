@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import multiprocessing
 import os
+import signal
 import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -22,9 +23,24 @@ if TYPE_CHECKING:
 Jobs = Callable[[], Iterable[tuple[Hashable, Callable[[], Any]]]]
 
 
-def _work_ahead(jobs: Jobs, receiver: Connection, sender: Connection) -> None:
+def _end(copy: int) -> None:
+    """With whatever a model started in it. Those processes get the chance to tidy up."""
+    with suppress(OSError):
+        os.killpg(copy, signal.SIGTERM)
+    with suppress(OSError):
+        os.kill(copy, signal.SIGKILL)
+
+
+def _end_with_the_first_process() -> None:
+    if first := multiprocessing.parent_process():
+        first.join()
+        _end(os.getpid())
+
+
+def _work_ahead(jobs: Jobs, sender: Connection) -> None:
     try:
-        receiver.close()  # so that sending fails once the first process is gone
+        os.setpgid(0, 0)
+        Thread(target=_end_with_the_first_process, daemon=True).start()
         sys.stdout = sys.stderr = silence = open(os.devnull, "w")  # noqa: SIM115
         for stream in (1, 2):
             os.dup2(silence.fileno(), stream)
@@ -34,7 +50,7 @@ def _work_ahead(jobs: Jobs, receiver: Connection, sender: Connection) -> None:
             sender.send((key, None))
             sender.send((key, job()))
     finally:
-        os._exit(0)  # The first process meets any error itself, and owns the report folder.
+        _end(os.getpid())  # The first process meets any error itself, and owns the report folder.
 
 
 @contextmanager
@@ -47,11 +63,11 @@ def done_ahead(jobs: Jobs | None) -> Iterator[Callable[[Hashable], Any]]:
     asked: set[Hashable] = set()
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
-    copy = context.Process(target=_work_ahead, args=(jobs, receiver, sender))
+    copy = context.Process(target=_work_ahead, args=(jobs, sender))
 
     def stop() -> None:
-        if copy.pid:
-            copy.kill()
+        if copy.pid and copy.is_alive():
+            _end(copy.pid)
 
     # Once the two have met at a job, the copy would only repeat what is done.
     def collect() -> None:

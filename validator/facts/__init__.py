@@ -56,6 +56,7 @@ from validator.matrices import (
     sum_by,
     two_valued,
     unit_rows,
+    zeros_by,
 )
 from validator.models.model import Model
 from validator.schema.values import Unit, counted, listed, show
@@ -149,4 +150,5 @@ __all__ = [
     "unit_rows",
     "with_values_of",
     "z_for",
+    "zeros_by",
 ]

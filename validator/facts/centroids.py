@@ -10,7 +10,7 @@ from scipy.sparse import issparse
 
 from validator.arrays import Array, ratio
 from validator.facts.evidence import Evidence
-from validator.matrices import Matrix, Offsets, scaled_rows, squared_norms, sum_by
+from validator.matrices import Matrix, Offsets, squared_norms, sum_by, zeros_by
 from validator.subject.rows import Rows
 
 
@@ -53,10 +53,8 @@ def _sparse_deviations(centres: Array, points: Matrix, codes: Array, weights: Ar
     """Each stored value's deviation from its centre, and that of all the zeros at once."""
     cells, own = points.tocoo(), np.maximum(codes, 0)
     stored = weights[cells.row] * np.square(cells.data - centres[own[cells.row], cells.col])
-    zeros = sum_by(codes, weights, len(centres))[:, None] - sum_by(
-        codes, scaled_rows(points != 0, weights), len(centres)
-    )
-    by_column = np.bincount(cells.col, stored, points.shape[1]) + (zeros.clip(0) * np.square(centres)).sum(axis=0)
+    of_zeros = zeros_by(codes, points, weights, len(centres)) * np.square(centres)
+    by_column = np.bincount(cells.col, stored, points.shape[1]) + of_zeros.sum(axis=0)
     origin = centres.mean(axis=0)
     return by_column, Offsets.of(points, origin).squares_to(centres - origin, own)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from validator.arrays import Array, cross_count, text_of
 from validator.facts.binning import Bands
+from validator.matrices import zeros_by
 from validator.subject.rows import Rows
 
 
@@ -27,18 +28,15 @@ def _codes(bands: list[Bands], columns: Array, values: Array) -> Array:
 
 
 def _sparse_tables(features: Mapping[str, Bands], groupings: Sequence[tuple[Array, int]], rows: Rows) -> list[Array]:
-    """The stored values are counted, and what is left of each group's mass is in the band of zero."""
-    bands, cells = list(features.values()), rows.numbers(list(features)).tocoo()
-    sizes = np.array(list(map(len, bands)))
+    """The stored values are counted one by one, and the zeros all at once."""
+    bands, values = list(features.values()), rows.numbers(list(features))
+    cells, sizes = values.tocoo(), np.array(list(map(len, bands)))
     firsts, columns = np.cumsum(sizes) - sizes, np.r_[np.arange(len(bands)), cells.col]
     of_zeros, stored = np.split(firsts[columns] + _codes(bands, columns, np.r_[0 * sizes, cells.data]), [len(bands)])
     tables = []
     for groups, count in groupings:
         table = cross_count(stored, groups[cells.row], (sizes.sum(), count), rows.weights[cells.row]).astype(float)
-        has_zeros = np.bincount(groups, minlength=count) > cross_count(
-            cells.col, groups[cells.row], (len(bands), count)
-        )
-        table[of_zeros] += has_zeros * (np.bincount(groups, rows.weights, count) - np.add.reduceat(table, firsts))
+        table[of_zeros] += zeros_by(groups, values, rows.weights, count).T
         tables.append(table)
     return [table[first:last] for first, last in zip(firsts, firsts + sizes, strict=True) for table in tables]
 

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import issparse
 
 from validator.arrays import Array, ratio
 from validator.facts.centroids import scatter
 from validator.facts.evidence import Evidence
 from validator.facts.sample import Sample
 from validator.facts.sampling import sample_of
-from validator.matrices import dense, nonzeros, plus_columns, squared_norms
+from validator.matrices import dense, squared_norms, with_cells
 from validator.subject.rows import Rows
 
 CELLS_FOR_SHUFFLING = 20_000_000
@@ -98,8 +98,7 @@ def features_in_use(evidence: Evidence) -> list[str]:
 def with_values_of(donors: Array, inputs: Any, place: int) -> Any:
     """A model's `inputs`, with each row given its donor's value in the column at this place."""
     if issparse(inputs):
-        column = dense(inputs[:, [place]])
-        return plus_columns(plus_columns(inputs, np.array([place]), -column), np.array([place]), column[donors])
+        return with_cells(inputs, np.full(len(donors), place), dense(inputs[:, [place]])[donors, 0])
     changed = inputs.copy(deep=False)
     changed.isetitem(place, inputs.iloc[:, place].array[donors])
     return changed
@@ -125,11 +124,12 @@ def _by_shuffling(evidence: Evidence, rows: Sample) -> Array:
     if not issparse(inputs):
         return np.array([moved_by(place) for place in range(inputs.shape[1])]).T
     # Nearly every zero gets a zero. Each cell that does change makes one row, and many are prepared together.
-    steps, found = (inputs[donors] - inputs).tocoo(), np.zeros((3, inputs.shape[1]))
+    cells, found = (inputs[donors] != inputs).tocoo(), np.zeros((3, inputs.shape[1]))
     at_once = max(1, CELLS_FOR_SHUFFLING // 4 // max(subject.space.width, inputs.nnz // len(donors)))
-    for first in range(0, steps.nnz, at_once):
-        row, column, step = (each[first : first + at_once] for each in (steps.row, steps.col, steps.data))
-        changed = inputs[row] + csr_array((step, (np.arange(len(row)), column)), (len(row), inputs.shape[1]))
-        np.add.at(found, (row // len(rows), column), moves(changed, row) * rows.weights[row % len(rows)])
-    found[2] = nonzeros(steps)
+    for first in range(0, cells.nnz, at_once):
+        row, column = cells.row[first : first + at_once], cells.col[first : first + at_once]
+        given = inputs[donors[row], column]
+        moved = moves(with_cells(inputs[row], column, given), row)
+        np.add.at(found, (row // len(rows), column), moved * rows.weights[row % len(rows)])
+        np.add.at(found[2], column, ~(np.isnan(given) & np.isnan(inputs[row, column])))
     return found

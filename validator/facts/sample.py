@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from validator.arrays import Array
-from validator.matrices import Matrix, dense
+from validator.matrices import Matrix, dense, named_columns
 from validator.models.model import Model
 
 
@@ -67,9 +67,9 @@ class Sample:
 
     def numbers(self, names: Sequence[str]) -> Matrix:
         """These numeric features as floats, which are sparse if they were given so."""
-        if self.sparse is None:
-            return self.table[list(names)].to_numpy(np.float64)
-        return self.sparse[:, self.features.get_indexer(names)]
+        if self.sparse is None or not {*self.table}.isdisjoint(names):
+            return self.columns(names).to_numpy(np.float64)
+        return named_columns(self.sparse, self.features.tolist(), names)
 
     def inputs(self, model: Model) -> Any:
         """What `model.prepare` takes: a sparse matrix where it can, and otherwise a frame."""

@@ -288,16 +288,23 @@ class EstimatorModel(EstimatorInputs):
             final.set_params(
                 **refitting.for_share(final, frame.shape[0] / rows, partial(self._neighbour_distances, frame))
             )
+        options = {refitting.prefix(estimator, final) + name: value for name, value in self._fit_options.items()}
+
+        def fit(inputs: Any) -> None:
+            with embeddings.one_at_a_time(self.parts):
+                if weights is not None:
+                    refitting.fit_weighted(estimator, inputs, weights)
+                else:
+                    estimator.fit(inputs, *([] if target is None else [target]), **options)
+
         inputs = self._inputs(frame)
         if refitting.is_mostly_zeros(inputs) and not self.categories and all(map(keeps_sparse, self.steps)):
-            inputs, self = as_csr(dense(inputs)), replace(self, takes_array=True)
-        options = {refitting.prefix(estimator, final) + name: value for name, value in self._fit_options.items()}
-        with embeddings.one_at_a_time(self.parts):
-            if weights is not None:
-                refitting.fit_weighted(estimator, inputs, weights)
-            else:
-                estimator.fit(inputs, *([] if target is None else [target]), **options)
-        return replace(self, estimator=estimator)
+            # A step's tag does not know its settings: PCA(0.9) and many metrics refuse sparse rows.
+            with suppress(TypeError, ValueError):
+                fit(as_csr(inputs if issparse(inputs) else dense(inputs)))
+                return replace(self, estimator=estimator, takes_array=True)
+        fit(dense(inputs) if issparse(inputs) else inputs)
+        return replace(self, estimator=estimator, takes_array=self.takes_array or issparse(inputs))
 
     def own_labels(self, frame: pd.DataFrame) -> Array:
         # The labels_ of k-means are what predict would say. Those of MeanShift, for one, need not be.

@@ -130,7 +130,9 @@ def fit_weighted(estimator: Any, rows: Any, weights: Array) -> None:
 
 
 def is_mostly_zeros(rows: Any) -> bool:
-    """Whether dense rows, such as word counts, would be fitted much faster as a sparse matrix."""
-    if sparse.issparse(rows) or np.ndim(rows) != 2 or rows.shape[1] <= 200:
+    """Whether rows, such as word counts, would be fitted much faster as a sparse matrix."""
+    if np.ndim(rows) != 2 or rows.shape[1] <= 200:
         return False
+    if sparse.issparse(rows):
+        return bool(rows.nnz < 0.1 * rows.shape[0] * rows.shape[1])
     return bool(np.mean(np.asarray(rows[:: len(rows) // 100 + 1]) != 0) < 0.1)

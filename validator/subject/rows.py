@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.sparse import issparse
 
 from validator.arrays import Array, ratio
-from validator.matrices import Matrix, dense, stacked
+from validator.matrices import Matrix, dense, named_columns, stacked
 from validator.models.model import Model
 from validator.reading.table import Chunk, DataTable
 from validator.subject.cells import sparse_columns
@@ -119,7 +119,7 @@ class Rows:
         """These numeric features as floats, which are sparse if they were given so."""
         if self.sparse is None:
             return self.frame[list(names)].to_numpy(np.float64)
-        return self.sparse[:, pd.Index(self.view.features, object).get_indexer(pd.Index(names, object))].astype(float)
+        return named_columns(self.sparse, self.view.features, names)
 
     def inputs(self, model: Model) -> Any:
         """What `model.prepare` takes: a sparse matrix where it can, and otherwise a frame."""

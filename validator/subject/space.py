@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from validator.arrays import Array, nearest_others
-from validator.matrices import Matrix, dense, stacked, tidied, unit_rows
+from validator.matrices import Matrix, dense, stacked, tidied, unit_rows, zeros_by
 from validator.schema.values import SpaceName
 
 # With more non-zeros than this, dense products are the faster.
@@ -66,10 +66,11 @@ class Moments:
         return cls(mass, mean, weights @ np.square(offsets, out=offsets))
 
     @classmethod
-    def of_sparse(cls, values: Any, weights: Array) -> Moments:
+    def of_sparse(cls, given: Any, weights: Array) -> Moments:
+        values = tidied(given)
         cells, width = values.tocoo(), values.shape[1]
         known, stored = ~np.isnan(cells.data), weights[cells.row]
-        zeros = np.maximum(0, weights.sum() - np.bincount(cells.col, stored, width))
+        zeros = zeros_by(np.zeros(len(weights), int), values, weights, 1)[0]
         columns, data, stored = cells.col[known], cells.data[known], stored[known]
         mass = zeros + np.bincount(columns, stored, width)
         mean = np.bincount(columns, stored * data, width) / np.where(mass > 0, mass, 1)
