@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,6 +35,19 @@ def timed(command: Sequence[str | Path], folder: Path, accepted: Sequence[int] =
     return Cost(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
 
 
+def memory_together(command: Sequence[str | Path], folder: Path) -> float:
+    """The peak of a process and its children, in MiB, with shared pages counted once. Watching slows it down."""
+    import psutil
+
+    process, peak = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL), 0
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            memories = [each.memory_full_info() for each in [process, *process.children(recursive=True)]]
+            peak = max(peak, sum(getattr(each, "pss", each.rss) for each in memories))
+        time.sleep(0.02)
+    return peak / 2**20
+
+
 def workload(root: Path, rows: int, columns: int = 20, clusters: int = 6, form: str = "parquet") -> Path:
     folder = root / f"{rows}-{columns}-{clusters}-{form}"
     if not (folder / "ready").exists():
@@ -44,15 +58,11 @@ def workload(root: Path, rows: int, columns: int = 20, clusters: int = 6, form: 
     return folder
 
 
+def command_for(folder: Path, *flags: str) -> list[str]:
+    inputs = ["--data", next(folder.glob("data.*")).name, "--model", "model.joblib", "--trust-model"]
+    return [sys.executable, "-m", "validator", "run", *inputs, "--truth", "truth", *flags]
+
+
 def validator(folder: Path, *flags: str) -> Cost:
     """A run that ends in a verdict: a crashed test (exit 3) would be no fair timing."""
-    inputs = [
-        "--data",
-        next(folder.glob("data.*")).name,
-        "--model",
-        "model.joblib",
-        "--trust-model",
-        "--truth",
-        "truth",
-    ]
-    return timed([sys.executable, "-m", "validator", "run", *inputs, *flags], folder, accepted=(0, 1))
+    return timed(command_for(folder, *flags), folder, accepted=(0, 1))

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from processes import HERE, Cost, timed, validator, workload
+from processes import HERE, Cost, command_for, memory_together, timed, validator, workload
 
 # ValidMind's 14 tests took this many times as long as silhouette_samples, on the same 100,000 rows.
 YARDSTICK = 9.5
@@ -77,7 +77,7 @@ def compare(root: Path, python: Path | None, largest: int) -> list[bool]:
     name = "ValidMind" if python else "ValidMind, estimated"
     theirs = peer(python, medium) if python else Cost(YARDSTICK * call_seconds, float("nan"))
     print("| Work | validator | Against | Result | Target | Met |\n|---|---|---|---|---|---|")
-    ours = median_of_three(medium)
+    ours = Cost(median_of_three(medium).seconds, memory_together(command_for(medium), medium))
     lean = not python or ours.mebibytes <= theirs.mebibytes / 2
     met = [faster("Whole catalog, all reports, 100,000 rows", ours, name, theirs, 80, lean, ", half the memory")]
     if python:

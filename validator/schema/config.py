@@ -110,7 +110,7 @@ class Run(Frozen):
     suite: Annotated[str | None, Flag("NAME", "Run only this suite: validmind, or an area.")] = None
     exact: Annotated[bool, Flag(None, "Never sample rows.")] = False
     seed: Annotated[int, Flag("N", "Default: 0.")] = Field(default=0, ge=0, lt=2**32)
-    jobs: Annotated[int | None, Flag("N", "Threads. Default: one for each core.")] = Field(default=None, ge=1)
+    jobs: Annotated[int | None, Flag("N", "Cores to use. Default: all.")] = Field(default=None, ge=1)
 
 
 class Gate(Frozen):
