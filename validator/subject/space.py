@@ -14,7 +14,7 @@ from validator.arrays import Array, nearest_others
 from validator.matrices import Matrix, dense, stacked, tidied, unit_rows, zeros_by
 from validator.schema.values import SpaceName
 
-# With more non-zeros than this, dense products are the faster.
+# With more non-zeros than this, products are left to the dense routines, which are far faster for each cell.
 SPARSE_SHARE = 0.02
 
 
