@@ -32,7 +32,7 @@ def _hash_of_numbers(values: Array, columns: Array) -> Array:
     """A 64-bit hash of each value in its column, where zero gives zero, so that sparse rows need no dense copy."""
     hashes = np.empty(values.shape, np.uint64)
     marks = np.broadcast_to(pd.util.hash_array(columns + 1), values.shape)
-    # The hash takes several passes, which are three times as fast over a block that stays in the cache.
+    # The hash takes several passes, which are faster over a block that stays in the cache.
     for block in gen_batches(len(values), max(1, CELLS_AT_ONCE // math.prod(values.shape[1:]))) if values.size else ():
         part = values[block]
         # 3 and 3.0 are one value, whichever type each file gave the column, and so are all kinds of NaN.
@@ -120,7 +120,7 @@ def _clump_sizes(distances: Array) -> Array:
     return np.asarray(np.where(gaps.any(axis=1), gaps.argmax(axis=1) + 1, 0))
 
 
-def finely_measured(numbers: Matrix) -> Array:
+def _finely_measured(numbers: Matrix) -> Array:
     """The columns in which over a tenth of the first rows bring a new value."""
     head = numbers[:500]
     filled = np.flatnonzero(nonzeros(head) > head.shape[0] / 10)
@@ -134,7 +134,7 @@ def _near_copies(numbers: Matrix, cells: Matrix, clusters: int) -> Array:
     from scipy.spatial.distance import cdist
 
     # Flags and counts make clumps of strangers, so only finely measured features can tell.
-    fine = finely_measured(numbers)[:MOST_FEATURES]
+    fine = _finely_measured(numbers)[:MOST_FEATURES]
     values = dense(numbers[:, fine])
     if len(fine) < 2 or len(values) < 2 * FEWEST_CLUMPS:
         return NO_LINKS
