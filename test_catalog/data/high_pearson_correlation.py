@@ -55,7 +55,7 @@ def _candidates(values: Array, weights: Array) -> Array:
 
 def _sums(names: list[str], origin: Array, pairs: Array, rows: Rows) -> Array:
     """For each pair and cluster, over the rows that have both values: the sums of 1, x, y, xx, yy and xy."""
-    values, strata = dense(rows.numbers(names)) - origin, len(rows.view.clusters) + 1
+    values, strata = rows.columns(names).to_numpy(np.float64) - origin, len(rows.view.clusters) + 1
     sums = np.zeros((len(pairs), strata, 6))
     first, second = pairs.T
     for stratum, members in pd.Series(rows.codes).groupby(np.maximum(rows.codes, -1) + 1).indices.items():

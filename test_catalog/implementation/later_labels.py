@@ -12,7 +12,6 @@ from validator.facts import (
     Sample,
     cross_count,
     crosstab_with,
-    dense,
     effective_size,
     listed,
     ratio,
@@ -68,7 +67,7 @@ def _neighbour_index(evidence: Evidence) -> tuple[Sample, Any]:
 
 def _placed(evidence: Evidence, rows: Sample) -> Array:
     space = evidence.subject.space
-    return dense(space.euclidean(rows.points - space.origin * (space.metric == "euclidean")))
+    return np.asarray(space.euclidean(rows.points - space.origin * (space.metric == "euclidean")))
 
 
 def _by_neighbours(evidence: Evidence, current: bool) -> tuple[Array, float]:

@@ -63,12 +63,14 @@ def run_and_show(command: Command, flags: Mapping[str, Any], repeat_with: str | 
     request = request_from(command, flags)
     config = config_with(request.config, {"out": folder_of(request.config.report)})
     pages = {"html", "pdf", "docx"} & set(chosen(config.report.format))
-    spare_cores = IS_OWN_PROCESS.get() * (min(cores := os.cpu_count() or 1, config.run.jobs or cores) - 1)
+    cores = os.cpu_count() or 1
+    spare_cores = min(cores, config.run.jobs or cores) - 1 if IS_OWN_PROCESS.get() else 0
     if pages and spare_cores:
         warm_up()
-    # Loading the renderers keeps one core busy for about as long as it takes to measure one segmentation.
-    has_spare_core = spare_cores > bool(pages and not request.by)
-    request = replace(request, config=config, repeat_with=repeat_with, has_spare_core=has_spare_core)
+        # Loading the renderers keeps a core busy for about as long as it takes to measure one segmentation.
+        if not request.by:
+            spare_cores -= 1
+    request = replace(request, config=config, repeat_with=repeat_with, has_spare_core=spare_cores > 0)
     with progress_bar("Reading the inputs") as progress:
         results, _, written = run_and_file(request, progress)
     show(results, written)

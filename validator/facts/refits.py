@@ -9,14 +9,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 
 from validator.arrays import Array
 from validator.errors import NotApplicable
 from validator.facts.evidence import Evidence
 from validator.facts.sample import Sample
 from validator.facts.sampling import sample_of
-from validator.matrices import dense
 from validator.models.model import Model
 from validator.models.refitting import is_mostly_zeros
 from validator.models.steps import as_csr
@@ -86,7 +84,7 @@ def run_refits(evidence: Evidence, sample: Sample, jobs: Sequence[Refit]) -> lis
     weights = sample.weights / sample.weights.mean() if model.takes_weights and np.ptp(sample.weights) else None
     frame = sample.inputs(model)
     if model.takes_sparse and is_mostly_zeros(frame):
-        frame = as_csr(frame if issparse(frame) else dense(frame))
+        frame = as_csr(frame)
     refit = partial(_refit, model, frame, target, weights, subject.data.view.noise_label)
     answers = list(evidence.workers.map(refit, jobs))
     if answers and all(isinstance(answer, str) for answer in answers):

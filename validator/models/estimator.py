@@ -301,7 +301,7 @@ class EstimatorModel(EstimatorInputs):
         if refitting.is_mostly_zeros(inputs) and not self.categories and all(map(keeps_sparse, self.steps)):
             # A step's tag does not know its settings: PCA(0.9) and many metrics refuse sparse rows.
             with suppress(TypeError, ValueError):
-                fit(as_csr(inputs if issparse(inputs) else dense(inputs)))
+                fit(as_csr(inputs))
                 return replace(self, estimator=estimator, takes_array=True)
         fit(dense(inputs) if issparse(inputs) else inputs)
         return replace(self, estimator=estimator, takes_array=self.takes_array or issparse(inputs))

@@ -16,6 +16,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import _safe_indexing, get_tags
 
+from validator.matrices import dense
+
 
 def unwrapped(estimator: Any) -> Any:
     """Searches give way to their best estimator, and a frozen last step thaws, so that a refit really fits."""
@@ -82,6 +84,6 @@ def keeps_sparse(step: Any) -> bool:
 
 def as_csr(rows: Any) -> Any:
     """A copy. Some of scikit-learn's steps take only 32-bit positions."""
-    matrix = sparse.csr_matrix(rows, dtype=np.float64, copy=True)
+    matrix = sparse.csr_matrix(rows if sparse.issparse(rows) else dense(rows), dtype=np.float64, copy=True)
     matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
     return matrix
