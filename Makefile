@@ -5,6 +5,9 @@ PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11 python3.14 p
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --quiet --no-compile
+# Quicker than pip's own compiling: on every core, and without the libraries' tests. Left to the first run,
+# it would be repeated by every run where PYTHONDONTWRITEBYTECODE is set, as in many container images.
+COMPILE := $(BIN)/python -m compileall -qq -j 0 -x '/tests/' $(VENV)/lib validator test_catalog || true
 
 .PHONY: demo test lint docs install
 
@@ -33,9 +36,11 @@ $(BIN)/pip:
 $(VENV)/.core: pyproject.toml | $(BIN)/pip
 	@echo "Installing into $(VENV). The first time takes a minute or two."
 	$(INSTALL) --editable .
+	@$(COMPILE)
 	@touch $@
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/pip
 	@echo "Installing into $(VENV), with the development tools. The first time takes a few minutes."
 	$(INSTALL) --editable '.[dev]'
+	@$(COMPILE)
 	@touch $@ $(VENV)/.core
