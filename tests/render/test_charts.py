@@ -67,3 +67,28 @@ def test_every_cluster_is_named_on_the_map_though_all_lie_on_one_spot():
     assert [label.text for label in plot.labels] == groups
     for index, one in enumerate(plot.labels):
         assert all(abs(one.x - other.x) > 20 or abs(one.y - other.y) > 15 for other in plot.labels[:index])
+
+
+def test_labels_that_share_a_block_keep_their_places():
+    rng = np.random.default_rng(0)
+    for _ in range(30):
+        names = [f"{row}{'x' * rng.choice([1, 1, 60])}" for row in range(rng.integers(1, 12))]
+        series = [Series(name="", values=rng.random(len(names)).tolist()) for _ in range(rng.integers(1, 4))]
+        values = rng.random((len(names), 3)).tolist()
+        for plot in map(
+            drawn,
+            [
+                Bars(title="", categories=names, series=series, axis=""),
+                Heatmap(title="", rows=names, columns=list("abc"), values=values, row_axis="", column_axis=""),
+            ],
+        ):
+            assert sorted(label for stack in plot.stacks for label in stack) == sorted(plot.labels)
+            for stack in plot.stacks:
+                for line, label in enumerate(stack):
+                    assert (label.x, label.y) == pytest.approx((stack[0].x, stack[0].y + 15 * line), abs=0.1)
+                    assert (label.kind, label.whole) == (stack[0].kind, stack[0].whole)
+
+
+@pytest.mark.parametrize(("names", "blocks"), [(["a", "b"], 1), (["ग्राहक", "आयु"], 2)])
+def test_names_that_may_need_another_font_stand_alone(names, blocks):
+    assert sum(stack[0].text in names for stack in drawn(bars(names)).stacks) == blocks

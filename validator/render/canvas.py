@@ -25,7 +25,7 @@ from validator.render.branding import data_url
 from validator.render.text import shorten
 
 PAGE_WIDTH, HALF_WIDTH = 650, 316  # pixels between the margins of an A4 page, and of one of two columns
-ROW = 15
+ROW = 15  # also a label's line height in report.css
 LONGEST_LABEL = 44
 BLEED = 3  # pixels around the plotting area, so that a line on its edge is whole
 INK, GRID, MUTED, QUIET = "#1f2933", "#e1e5ea", "#8792a0", "#566270"
@@ -109,6 +109,23 @@ class Plot:
     def name_rows(self, names: Sequence[str]) -> None:
         for row, name in enumerate(names):
             self.label(name, self.x[0], row + 0.5, "before", dx=-5, most=LONGEST_LABEL)
+
+    @property
+    def stacks(self) -> list[list[Label]]:
+        """The labels, with those that stand line under line together. A PDF is made sooner of fewer blocks."""
+        stacks: list[list[Label]] = []
+        awaiting: dict[tuple[str, int, int], list[Label]] = {}
+        for label in self.labels:
+            # A letter from a fallback font makes its line taller, which would push the next off their rows.
+            if label.whole or not label.text.isascii() or {"upright", "tag"} & {*label.kind.split()}:
+                stacks.append([label])
+                continue
+            across, down = round(10 * label.x), round(10 * label.y)
+            if not (stack := awaiting.pop((label.kind, across, down), [])):
+                stacks.append(stack)
+            stack.append(label)
+            awaiting[label.kind, across, down + 10 * ROW] = stack
+        return stacks
 
     @cached_property
     def image(self) -> str:
