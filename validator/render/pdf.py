@@ -6,9 +6,11 @@ import gc
 import io
 import logging
 import re
+import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, redirect_stdout
 from datetime import datetime
+from typing import Any
 
 from validator.errors import InputError
 from validator.schema.values import listed
@@ -77,6 +79,15 @@ def _missing_glyphs() -> Iterator[set[int]]:
         logger.setLevel(level)
 
 
+def _compress_once(document: Any, pdf: Any) -> None:
+    """pydyf would compress each stream twice, for the file and for its identifier, and at zlib's slowest level."""
+    for stream in pdf.objects:
+        if getattr(stream, "compress", False):
+            stream.compress = False
+            content = stream.data.partition(b"\nstream\n")[2].removesuffix(b"\nendstream")
+            stream.stream, stream.extra["Filter"] = [zlib.compress(content)], "/FlateDecode"
+
+
 def _written(html: str, source: bytes, created: datetime, name: str) -> bytes:
     from weasyprint import HTML, Attachment
     from weasyprint.urls import FatalURLFetchingError, URLFetcher
@@ -95,7 +106,7 @@ def _written(html: str, source: bytes, created: datetime, name: str) -> bytes:
     try:
         # The default fetcher would embed local files and reach the network.
         document = HTML(string=html, url_fetcher=URLFetcher(allowed_protocols={"data"}, fail_on_errors=True))
-        return bytes(document.write_pdf(pdf_variant="pdf/a-3a", attachments=[attachment]))
+        return bytes(document.write_pdf(pdf_variant="pdf/a-3a", attachments=[attachment], finisher=_compress_once))
     except FatalURLFetchingError as error:
         raise InputError(
             "The report's logo or templates refer to a file or an address. A report is self-contained: "
