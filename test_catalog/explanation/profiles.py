@@ -124,7 +124,9 @@ def _sums(numeric: list[str], origin: Array, texts: dict[str, Bands], rows: Rows
         cross_count(codes, bands.codes(rows.frame[name]), (groups, len(bands)), rows.weights)
         for name, bands in texts.items()
     ]
-    return missing, dense(members @ values), dense(members @ values**2), *levels
+    sums = dense(members @ values)
+    values *= values
+    return missing, sums, dense(members @ values), *levels
 
 
 def profiles(evidence: Evidence) -> Profiles:

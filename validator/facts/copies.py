@@ -141,11 +141,13 @@ def _near_copies(numbers: Matrix, cells: Matrix, clusters: int) -> Array:
     points = np.nan_to_num((values - np.nanmean(values, axis=0)) / np.nanstd(values, axis=0))
     places = pd.factorize(cells[:, fine].sum(axis=1))[0]
     distinct = np.unique(places, return_index=True)[1]
-    points = points[distinct]
+    points = np.ascontiguousarray(points[distinct])
     count = min(MOST_COPIES, len(points) // max(FEWEST_CLUMPS, FEWEST_CLUMPS_TO_A_CLUSTER * clusters)) + 1
     if count < 3:
         return NO_LINKS
-    probed = np.sort(np.partition(cdist(points[:PROBES], points), count)[:, : count + 1])[:, 1:]
+    # A probe at a time, so that only its nearest distances are held.
+    to_all = (cdist([probe], points)[0] for probe in points[:PROBES])
+    probed = np.array([np.sort(np.partition(each, count)[: count + 1])[1:] for each in to_all])
     sizes = _clump_sizes(probed)
     if np.mean(sizes > 0) < 0.25:
         return NO_LINKS

@@ -70,13 +70,11 @@ def _draw(chance: Array, seed: int, rows: Rows) -> list[tuple[Any, ...]]:
     return [(table, given, rows.matrix_at(kept), codes[kept], rows.weights[kept], rows.start + kept, keys[kept])]
 
 
-def _largest_sample(evidence: Evidence, current: bool) -> Sample:
-    dataset = evidence.current if current else evidence.subject.data
-    rows = dataset.rows if evidence.exact else max(FEWEST_ROWS, min(MOST_ROWS, MOST_CELLS // dataset.width))
-    quotas = _quotas(dataset, rows)
+def _candidates(evidence: Evidence, dataset: Dataset, quotas: Array) -> tuple[Sample, Array]:
+    """Enough rows to fill the quotas, and their random keys."""
     # Each chunk keeps a little more than its part, so that the smallest keys of the whole are among them.
     chance = (quotas + 6 * np.sqrt(quotas) + 10) / np.maximum(dataset.tally[0], 1)
-    parts = evidence.scan(partial(_draw, chance, evidence.seed), current=current)
+    parts = dataset.scan(evidence.workers, partial(_draw, chance, evidence.seed))
     tables, given, points, *arrays = zip(*parts, strict=True)
     codes, weights, positions, keys = map(np.concatenate, arrays)
     drawn = Sample(
@@ -90,8 +88,16 @@ def _largest_sample(evidence: Evidence, current: bool) -> Sample:
         positions=positions,
         complete=False,
     )
+    return drawn, keys
+
+
+def _largest_sample(evidence: Evidence, current: bool) -> Sample:
+    dataset = evidence.current if current else evidence.subject.data
+    rows = dataset.rows if evidence.exact else max(FEWEST_ROWS, min(MOST_ROWS, MOST_CELLS // dataset.width))
+    quotas = _quotas(dataset, rows)
+    drawn, keys = _candidates(evidence, dataset, quotas)
     order = np.argsort(keys)
-    drawn = _weighted_up(drawn.take(order[_first_with_each_code(codes[order], quotas)]), dataset)
+    drawn = _weighted_up(drawn.take(order[_first_with_each_code(drawn.codes[order], quotas)]), dataset)
     return replace(drawn, groups=row_groups(evidence.subject, dataset, drawn))
 
 

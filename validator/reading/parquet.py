@@ -89,6 +89,9 @@ def _read_rows(file: _File, columns: Sequence[str], start: int, stop: int) -> An
     status = file.path.stat()
     if status.st_size != file.size:
         raise InputError(f"{file.path.name} changed while it was being read. Run again once it is complete.")
+    if stop - start == file.rows:  # A whole file needs no cursor, and so only one column's pages at a time.
+        with _open(file.path) as opened:
+            return {column: opened.read([column], use_threads=False)[column] for column in columns}
     key = (file.path, status.st_mtime_ns, tuple(columns))
     with _cursor_lock:
         if start == 0:  # A new pass. Cursors left by earlier ones would only hold their pages of every column.

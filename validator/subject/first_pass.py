@@ -14,6 +14,7 @@ from scipy.sparse import issparse
 
 from validator.arrays import Array, row_keys, text_of
 from validator.errors import InputError
+from validator.matrices import extremes
 from validator.models.model import Model
 from validator.schema.values import SpaceName, listed
 from validator.subject.labels import in_reading_order, same_label
@@ -31,7 +32,7 @@ ColumnFacts = tuple[Moments, int, Levels]
 
 def _numbers(space: Space, frame: pd.DataFrame, table: str) -> Array:
     values = np.asarray((frame[space.numeric] if space.levels else frame).to_numpy(np.float64))
-    if len(extreme := np.flatnonzero((np.abs(values) > LARGEST_VALUE).any(axis=0))):
+    if len(extreme := np.flatnonzero((np.abs(extremes(values)) > LARGEST_VALUE).any(axis=0))):
         raise InputError(
             f"No distance can be measured in {listed([space.names[space.numeric[i]] for i in extreme])} of {table}: "
             f"there are infinite values, or values past {LARGEST_VALUE:.0e}. Correct them, or the step that makes them."
