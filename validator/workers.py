@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -25,15 +25,19 @@ class Workers:
     """Runs a function over items and yields the answers in order, so that no number depends on who ran what."""
 
     submit: Callable[..., Future[Any]]
-    in_flight: int
+    in_flight: Callable[[], int]
     remote: bool = False
 
     def map(self, function: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:
+        if isinstance(items, Sized) and len(items) == 1 and not self.remote:
+            # Each thread keeps the memory that it has freed, so a lone item reuses this one's.
+            yield function(*items)
+            return
         # Only a few items are under way at once, which bounds memory on a stream of chunks.
         pending: deque[Future[Answer]] = deque()
         for item in items:
             pending.append(self.submit(function, item))
-            if len(pending) >= self.in_flight:
+            while len(pending) >= self.in_flight():
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
@@ -45,11 +49,11 @@ def _one_native_thread() -> Any:
 
 
 @contextmanager
-def local_workers(jobs: int | None) -> Iterator[Workers]:
+def local_workers(jobs: int | None, a_core_is_taken: Callable[[], bool] = lambda: False) -> Iterator[Workers]:
     threads = jobs or cpu_count()
     # OpenMP's limit belongs to the thread that sets it.
     with _one_native_thread(), ThreadPoolExecutor(threads, initializer=_one_native_thread) as pool:
-        yield Workers(pool.submit, threads + 1)
+        yield Workers(pool.submit, lambda: max(1, threads - 1) if a_core_is_taken() else threads + 1)
 
 
 def _on_cluster(function: Callable[[Item], Answer], item: Item) -> Answer:
@@ -73,4 +77,4 @@ def cluster_workers(address: str) -> Iterator[Workers]:
                 f"No Dask scheduler with a worker answered at {address} ({error}). Start one, or leave --scheduler out."
             ) from None
         threads = sum(client.nthreads().values())
-        yield Workers(partial(client.submit, _on_cluster, pure=False), 2 * threads + 1, remote=True)
+        yield Workers(partial(client.submit, _on_cluster, pure=False), lambda: 2 * threads + 1, remote=True)

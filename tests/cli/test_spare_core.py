@@ -60,12 +60,29 @@ def test_a_copy_that_hangs_or_dies_costs_only_its_answers(end, tmp_path):
         (tmp_path / "started").touch()
         end()
 
-    with done_ahead(lambda: [("pid", os.getpid), ("last", last)]) as answer:
+    with done_ahead(lambda: [("pid", os.getpid), ("last", last)]) as (answer, is_working):
         eventually((tmp_path / "started").exists)
         eventually(lambda: answer("pid"))
         assert answer("last") is answer("never") is None
+        assert not is_working()
     assert answer("pid") != os.getpid()
     eventually(lambda: not is_running(answer("pid")))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_job_that_the_copy_has_begun_is_waited_for(monkeypatch, tmp_path):
+    def begun():
+        (tmp_path / "started").touch()
+        time.sleep(1)
+        return "done"
+
+    monkeypatch.setattr("validator.engine.spare_core.SECONDS_TO_FINISH", 600)
+    with done_ahead(lambda: [("begun", begun), ("next", lambda: time.sleep(600))]) as (answer, is_working):
+        eventually((tmp_path / "started").exists)
+        time.sleep(0.2)
+        assert is_working()
+        assert answer("begun") == "done"
+        assert not is_working()
 
 
 @pytest.mark.parametrize(("flags", "types"), [([], 1), (["--by", "kind"], 2)])

@@ -69,7 +69,7 @@ def evidence_of(data, model=None, current=None, seed=0, exact=False, **inputs):
         future.set_result(function(item))
         return future
 
-    workers, inputs = Workers(submit, 1), Inputs(**inputs)
+    workers, inputs = Workers(submit, lambda: 1), Inputs(**inputs)
     sources = read_sources(inputs, {"data": data, "model": model, "current": current}, {}, False)
     return Evidence(build_subject(sources, inputs, workers), seed, exact, workers, workers)
 

@@ -64,13 +64,10 @@ def run_and_show(command: Command, flags: Mapping[str, Any], repeat_with: str | 
     config = config_with(request.config, {"out": folder_of(request.config.report)})
     pages = {"html", "pdf", "docx"} & set(chosen(config.report.format))
     cores = os.cpu_count() or 1
-    spare_cores = min(cores, config.run.jobs or cores) - 1 if IS_OWN_PROCESS.get() else 0
-    if pages and spare_cores:
-        warm_up()
-        # Loading the renderers keeps a core busy for about as long as it takes to measure one segmentation.
-        if not request.by:
-            spare_cores -= 1
-    request = replace(request, config=config, repeat_with=repeat_with, has_spare_core=spare_cores > 0)
+    has_spare_core = IS_OWN_PROCESS.get() and min(cores, config.run.jobs or cores) > 1
+    if pages and has_spare_core:
+        warm_up()  # It has loaded by the time that this process has, so the core is free again for the measuring.
+    request = replace(request, config=config, repeat_with=repeat_with, has_spare_core=has_spare_core)
     with progress_bar("Reading the inputs") as progress:
         results, _, written = run_and_file(request, progress)
     show(results, written)

@@ -62,10 +62,10 @@ def run(request: Request, progress: Progress) -> tuple[Results, dict[str, bytes]
     jobs = partial(tests_from_the_end, request, bench_on) if can_work_ahead(request) else None
     with (
         done_ahead(jobs) as ahead,
-        local_workers(config.run.jobs) as threads,
+        local_workers(config.run.jobs, ahead.is_working) as threads,
         cluster_workers(asked.scheduler) if asked.scheduler else nullcontext(threads) as workers,
     ):
-        work = Segmentations(request, bench_on(threads, workers, progress), ahead)
+        work = Segmentations(request, bench_on(threads, workers, progress), ahead.answer)
         parts = list(map(work.part, work.read()))
         if by and not any(part.scope for part in parts):
             raise InputError(f"No value of '{by}' has both a model and {FEWEST_ROWS} rows. Check --by.")

@@ -1,4 +1,4 @@
-"""Work done ahead on a spare core, by a copy of this process that nobody waits for.
+"""Work done ahead on a spare core, by a copy of this process that nothing depends on.
 
 Most tests hold Python's lock, so threads cannot share them out. The copy takes the work from its far end, and what it
 has not finished in time is simply done here. So it may be slow, stuck or killed, and no answer changes.
@@ -6,6 +6,7 @@ has not finished in time is simply done here. So it may be slow, stuck or killed
 
 from __future__ import annotations
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -13,12 +14,14 @@ import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from threading import Thread
-from typing import TYPE_CHECKING, Any
+from threading import Event, Thread
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
+# Where the two meet at a job that the copy has begun. Most take less; a longer one is better shared among threads.
+SECONDS_TO_FINISH = 0.5
 # Gives each job with its key, last first.
 Jobs = Callable[[], Iterable[tuple[Hashable, Callable[[], Any]]]]
 
@@ -53,14 +56,22 @@ def _work_ahead(jobs: Jobs, sender: Connection) -> None:
         _end(os.getpid())  # The first process meets any error itself, and owns the report folder.
 
 
+class Ahead(NamedTuple):
+    """`answer` gives a job's answer if it is there, and otherwise None."""
+
+    answer: Callable[[Hashable], Any] = lambda key: None
+    is_working: Callable[[], bool] = lambda: False
+
+
 @contextmanager
-def done_ahead(jobs: Jobs | None) -> Iterator[Callable[[Hashable], Any]]:
-    """Gives a job's answer if it is there, and otherwise None. Enter it before starting threads, and only on Linux."""
-    answers: dict[Hashable, Any] = {}
+def done_ahead(jobs: Jobs | None) -> Iterator[Ahead]:
+    """Enter it before starting threads, and only on Linux."""
     if jobs is None:
-        yield answers.get
+        yield Ahead()
         return
+    answers: dict[Hashable, Any] = {}  # None for a job that has only begun
     asked: set[Hashable] = set()
+    ended = Event()
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
     copy = context.Process(target=_work_ahead, args=(jobs, sender))
@@ -75,18 +86,23 @@ def done_ahead(jobs: Jobs | None) -> Iterator[Callable[[Hashable], Any]]:
             while True:
                 key, answers[key] = receiver.recv()
                 if key in asked:
-                    stop()
+                    break
+        ended.set()
+        stop()
 
     def answer(key: Hashable) -> Any:
         asked.add(key)
         if key in answers:
+            ended.wait(SECONDS_TO_FINISH if answers[key] is None else 0)
+            ended.set()
             stop()
         return answers.get(key)
 
+    gc.freeze()  # or a search for garbage would write to every object, and the two could share no page of them
     with sender, suppress(OSError):  # such as a limit on processes
         copy.start()
     Thread(target=collect, daemon=True).start()
     try:
-        yield answer
+        yield Ahead(answer, lambda: not ended.is_set())
     finally:
         stop()
