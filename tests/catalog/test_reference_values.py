@@ -92,6 +92,17 @@ def test_the_silhouette_keeps_its_digits(spread, far, offset):
     assert report["SilhouettePlot"].metrics["score"] == close(silhouette_by_hand(points + offset, labels))
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_the_silhouette_of_long_tails_and_repeated_rows(seed):
+    """Clusters of several tiles each, in which only some rows have a neighbour too close for single precision."""
+    rng = np.random.default_rng(seed)
+    points = rng.lognormal(sigma=rng.uniform(0.5, 3), size=(4_000, rng.integers(1, 6))).round(rng.integers(0, 4))
+    points[:200] = points[-200:]
+    labels = (points[:, 0] + rng.normal(size=4_000) > 1).astype(int)
+    report = validate(points, labels=labels, space="raw", tests="SilhouettePlot")
+    assert report["SilhouettePlot"].metrics["score"] == close(silhouette_by_hand(points, labels))
+
+
 def test_a_sampled_silhouette_says_so_and_covers_the_exact_one():
     values, labels = make_blobs([55_000, 6_000, 12], 2, cluster_std=3, random_state=0)
     sampled, exact = (

@@ -19,9 +19,11 @@ from validator.matrices import Matrix, Offsets, dense, squared_norms, sum_by, un
 from validator.subject.space import Space
 from validator.workers import Workers
 
-TILE = 512
-# A squared distance under this share of the block's squared radius has lost too many of float32's digits.
+TILE = 1024
+# A squared distance under this share of the row's own, from the block's middle, has lost too many of float32's digits.
 TRUSTED_SHARE = 2e-3
+# Squares under this are too near the end of float32's range.
+LEAST_SQUARE = 1e-25
 # Once the answer cannot be exact, this many rows already give it to about 0.005.
 ROWS_OF_A_LARGER_TABLE = 20_000
 ROWS_FOR_OTHER_METRICS = 10_000
@@ -44,17 +46,23 @@ def _euclidean_tiles(points: Array, block: slice) -> Tiles:
 
     own = widened(block, np.float64)
     left = np.c_[-2 * own[:, :-2], own[:, -1], own[:, -2]]
-    left_single, trusted = left.astype(np.float32), max(TRUSTED_SHARE * own[:, -1].max(), 1e-25)
+    left_single, trusted = left.astype(np.float32), np.maximum(TRUSTED_SHARE * own[:, -1], LEAST_SQUARE)
     buffer = np.empty(TILE * TILE, np.float32)
+
+    def precise(rows: slice | Array, other: slice) -> Array:
+        squares = left[rows] @ widened(other, np.float64).T
+        return np.asarray(np.maximum(squares, 0, out=squares))
 
     def tile(other: slice) -> Array:
         right = widened(other, np.float32)
         squares = np.matmul(left_single, right.T, out=buffer[: len(left) * len(right)].reshape(len(left), len(right)))
-        if squares.min() < trusted:
-            precise = left @ widened(other, np.float64).T
+        close = np.flatnonzero(squares.min(axis=1) < trusted)
+        if other == block or LEAST_SQUARE in trusted[close]:
+            squares = precise(slice(None), other)
             if other == block:
-                np.fill_diagonal(precise, 0)
-            return np.asarray(np.sqrt(np.maximum(precise, 0, out=precise), out=precise))
+                np.fill_diagonal(squares, 0)
+        elif len(close):
+            squares[close] = precise(close, other)
         return np.asarray(np.sqrt(squares, out=squares))
 
     return tile
