@@ -41,7 +41,8 @@ def scaled_rows(points: Matrix, factors: Array) -> Matrix:
 def sum_by(codes: Array, values: Matrix, groups: int) -> Array:
     """The sum of `values` (a vector or a matrix of rows) for each code from 0. Negative codes are left out."""
     rows = np.flatnonzero(codes >= 0)
-    return dense(sparse.csr_array((np.ones(len(rows)), (codes[rows], rows)), shape=(groups, len(codes))) @ values)
+    members = sparse.coo_array((np.ones(len(rows)), (codes[rows], rows)), shape=(groups, len(codes)))
+    return np.atleast_1d(dense(members @ values))  # for one group, SciPy gives a scalar
 
 
 def squared_norms(points: Matrix) -> Array:

@@ -59,11 +59,11 @@ def _sums(names: list[str], origin: Array, pairs: Array, rows: Rows) -> Array:
     sums = np.zeros((len(pairs), strata, 6))
     first, second = pairs.T
     for stratum, members in pd.Series(rows.codes).groupby(np.maximum(rows.codes, -1) + 1).indices.items():
-        known, weights = np.isfinite(values[members]) * 1.0, rows.weights[members, None]
-        x = np.nan_to_num(values[members])
-        mass, plain, squares, products = (
-            (a * weights).T @ b for a, b in ((known, known), (x, known), (x * x, known), (x, x))
-        )
+        x, weights = values[members], rows.weights[members, None]
+        x[gaps := ~np.isfinite(x)] = 0
+        known = 1.0 - gaps
+        counted, weighted = known * weights, x * weights
+        mass, plain, squares, products = known.T @ counted, x.T @ counted, (x * x).T @ counted, x.T @ weighted
         terms = mass, plain, plain.T, squares, squares.T, products
         sums[:, stratum] = np.transpose([term[first, second] for term in terms])
     return sums

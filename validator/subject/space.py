@@ -52,18 +52,16 @@ class Moments:
         weights = np.ones(len(values)) if weights is None else weights
         gaps = np.isnan(values)
         mass = np.einsum("i,ij->j", weights, ~gaps)
-        divisor = np.where(mass > 0, mass, 1)
+        divisor, offsets = np.where(mass > 0, mass, 1), np.empty_like(values, np.float64)
 
         def about(mean: Array) -> Array:
-            offsets = values - mean
-            np.copyto(offsets, 0, where=gaps)
-            return np.asarray(offsets)
+            np.copyto(np.subtract(values, mean, out=offsets), 0, where=gaps)
+            return offsets
 
         mean = weights @ about(np.zeros(values.shape[1])) / divisor
         # A second step removes the rounding of the first, so that a constant column has no spread at all.
         mean += weights @ about(mean) / divisor
-        offsets = about(mean)
-        return cls(mass, mean, weights @ np.square(offsets, out=offsets))
+        return cls(mass, mean, weights @ np.square(about(mean), out=offsets))
 
     @classmethod
     def of_sparse(cls, given: Any, weights: Array) -> Moments:
