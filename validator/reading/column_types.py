@@ -10,7 +10,7 @@ import pandas as pd
 import polars as pl
 
 from validator.reading.dates import MOMENT, Order, read_dates
-from validator.reading.numbers import MISSING_TEXT, Mark, blanked, read_numbers
+from validator.reading.numbers import MISSING_TEXT, Mark, blanked, by_spelling, read_numbers
 from validator.reading.table import Kind
 
 Form = Literal["int", "float", "float32", "bool", "flag", "date", "label", "words", "text", "unusable"]
@@ -62,8 +62,9 @@ class ColumnType:
         if self.form == "unusable":
             return pl.Series(dtype=pl.String).extend_constant(None, len(cells))
         text = written(cells)
-        if self.form == "text":
-            return text
+        return text if self.form == "text" else by_spelling(self._trimmed, text)
+
+    def _trimmed(self, text: pl.Series) -> pl.Series:
         text = text.str.strip_chars_end("\0").str.strip_chars().str.normalize("NFC")
         return blanked(text, text.is_in([""] if self.form == "label" else MISSING_TEXT))
 

@@ -51,17 +51,16 @@ def _decoding(path: Path) -> Iterator[None]:
 
 
 class _Cursor:
-    """An open file, read forwards in small batches, so that memory does not depend on the size of a row group."""
+    """An open file, read forwards in batches of `size`, so that memory does not depend on the size of a row group."""
 
-    def __init__(self, key: tuple[Path, int, tuple[str, ...]], start: int) -> None:
+    def __init__(self, key: tuple[Path, int, tuple[str, ...]], start: int, size: int) -> None:
         self.key = path, _, columns = key
         file = _open(path)
         groups = file.num_row_groups
         self.group_starts = [0, *accumulate(file.metadata.row_group(group).num_rows for group in range(groups))]
         first = bisect_right(self.group_starts, start) - 1
         self.position = self.group_starts[first]
-        size = min(50_000, rows_per_chunk(len(columns)))
-        self.batches = file.iter_batches(size, range(first, groups), list(columns), use_threads=False)
+        self.batches = file.iter_batches(size, range(first, groups), list(columns))
         self.rest: Any = None
 
     def reaches(self, start: int) -> bool:
@@ -85,13 +84,13 @@ _cursor_lock = threading.Lock()
 _MOST_IDLE_CURSORS = 4
 
 
-def _read_rows(file: _File, columns: Sequence[str], start: int, stop: int) -> Any:
+def _read_rows(file: _File, columns: Sequence[str], start: int, stop: int, batch_rows: int) -> pa.Table:
     status = file.path.stat()
     if status.st_size != file.size:
         raise InputError(f"{file.path.name} changed while it was being read. Run again once it is complete.")
     if stop - start == file.rows:  # A whole file needs no cursor, and so only one column's pages at a time.
         with _open(file.path) as opened:
-            return {column: opened.read([column], use_threads=False)[column] for column in columns}
+            return pa.table({column: opened.read([column], use_threads=False)[column] for column in columns})
     key = (file.path, status.st_mtime_ns, tuple(columns))
     with _cursor_lock:
         if start == 0:  # A new pass. Cursors left by earlier ones would only hold their pages of every column.
@@ -100,7 +99,7 @@ def _read_rows(file: _File, columns: Sequence[str], start: int, stop: int) -> An
         cursor = max(usable, key=lambda cursor: cursor.position, default=None)
         if cursor:
             _idle_cursors.remove(cursor)
-    cursor = cursor or _Cursor(key, start)
+    cursor = cursor or _Cursor(key, start, batch_rows)
     table = cursor.read(start, stop)
     with _cursor_lock:
         if stop < file.rows:
@@ -122,7 +121,8 @@ class _ParquetPart:
         cells = {key: pa.repeat(pa.scalar(value, pa.string()), stop - start) for key, value in file.partition.items()}
         if stored := [column for column in columns if column not in cells]:
             with _decoding(file.path):
-                table = _read_rows(file, stored, start, stop)
+                # A batch that is a whole chunk need not be joined to others.
+                table = _read_rows(file, stored, start, stop, rows_per_chunk(len(self.schema)))
                 cells |= {column: table[column].cast(self.schema.field(column).type, safe=False) for column in stored}
         return pl.DataFrame([pl.Series(column, cells[column]) for column in columns])
 
