@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from joblib import cpu_count
 
 from validator.engine.spare_core import done_ahead
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux" or os.cpu_count() < 2, reason="There is no second process.")
+pytestmark = pytest.mark.skipif(sys.platform != "linux" or cpu_count() < 2, reason="There is no second process.")
 
 # Waits in the first type until the other process is done, and notes which tests the first process then runs itself.
 PLUGIN = """

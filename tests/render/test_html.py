@@ -1,5 +1,4 @@
 import html
-import os
 import re
 import sys
 from datetime import date
@@ -214,8 +213,15 @@ def test_a_template_that_takes_too_much_is_stopped(tmp_path, monkeypatch, templa
 def test_a_warm_process_answers_once_and_passes_on_a_refusal(tmp_path):
     process.warm_up()
     with pytest.raises(InputError, match="does not exist"):
-        process.in_warm_process(check_renderers, [], ReportStyle(logo=tmp_path / "absent.png"))
-    assert process.in_warm_process(os.getpid) == os.getpid()
+        process.in_warm_process(check_renderers, [], ReportStyle(logo=tmp_path / "absent.png"))()
+    assert not process.is_warm()
+
+
+def test_a_warm_process_that_was_killed_costs_no_answer():
+    process.warm_up()
+    process._waiting[0].kill()
+    process._waiting[0].wait()
+    assert process.in_warm_process(len, "x" * 200_000)() == 200_000
 
 
 def test_a_linked_template_and_a_logo_that_is_no_picture_are_refused_early(tmp_path):

@@ -9,7 +9,8 @@ from pypdf import PdfReader
 from render.made_results import MARKDOWN, crowded_results, finding, hostile_results, made_results, result
 
 from validator.errors import InputError
-from validator.render.formats import render_formats
+from validator.render import process
+from validator.render.formats import render_formats, render_on_spare_core
 from validator.render.html import Document
 from validator.render.pdf import pdf_bytes, why_no_pdf
 from validator.schema.config import ReportStyle
@@ -32,6 +33,17 @@ def report(tmp_path_factory):
     logo = tmp_path_factory.mktemp("style") / "logo.png"
     Image.new("RGBA", (200, 50), "navy").save(logo)
     return read_back(made_results(opinion=Opinion(decision="rejected")), logo=logo)
+
+
+def test_two_processes_make_the_files_and_warnings_of_one():
+    arguments = made_results(), ["md", "pdf", "html"], ReportStyle(title="Caf\ue000"), ["pdf"]
+    process.warm_up()
+    (files, warnings), (alone, warned) = render_on_spare_core(*arguments), render_formats(*arguments)
+    assert not process.is_warm()
+    assert list(files) == ["html", "pdf", "md"]
+    assert files | {"pdf": None} == alone | {"pdf": None}
+    assert words(PdfReader(io.BytesIO(files["pdf"])).pages[0]) == words(PdfReader(io.BytesIO(alone["pdf"])).pages[0])
+    assert warnings == warned != []
 
 
 def test_it_is_pdf_a_3a_with_the_results_attached(report):

@@ -17,10 +17,8 @@ from validator.engine.filing import Progress as Step
 from validator.engine.filing import run_and_file
 from validator.engine.options import Command, config_with, request_from
 from validator.render.folder import Written
-from validator.render.process import warm_up
 from validator.render.terminal import print_summary
 from validator.schema.config import ReportStyle
-from validator.schema.formats import chosen
 from validator.schema.results import Results
 
 
@@ -62,12 +60,10 @@ def show(results: Results, written: Written) -> None:
 def run_and_show(command: Command, flags: Mapping[str, Any], repeat_with: str | None = None) -> Results:
     request = request_from(command, flags)
     config = config_with(request.config, {"out": folder_of(request.config.report)})
-    pages = {"html", "pdf", "docx"} & set(chosen(config.report.format))
-    cores = os.cpu_count() or 1
-    has_spare_core = IS_OWN_PROCESS.get() and min(cores, config.run.jobs or cores) > 1
-    if pages and has_spare_core:
-        warm_up()  # It has loaded by the time that this process has, so the core is free again for the measuring.
-    request = replace(request, config=config, repeat_with=repeat_with, has_spare_core=has_spare_core)
+    if IS_OWN_PROCESS.get() and config.run.jobs:
+        # Polars and Arrow size their own threads by these, as they load.
+        os.environ.update(dict.fromkeys(["POLARS_MAX_THREADS", "OMP_NUM_THREADS"], str(config.run.jobs)))
+    request = replace(request, config=config, repeat_with=repeat_with, may_start_processes=IS_OWN_PROCESS.get())
     with progress_bar("Reading the inputs") as progress:
         results, _, written = run_and_file(request, progress)
     show(results, written)

@@ -9,8 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from joblib import cpu_count
-
 from validator.engine.by_type import Segmentation
 from validator.engine.measuring import Bench
 from validator.engine.options import Request
@@ -28,8 +26,6 @@ def can_work_ahead(request: Request) -> bool:
     """A second process reads the tables again, so only small ones are worth its time and memory."""
     config, is_local = request.config, sys.platform == "linux" and not request.invocation.scheduler
     if not (request.has_spare_core and is_local and request.command == "run") or request.objects or config.run.exact:
-        return False
-    if cpu_count() < 2:  # which, unlike Python's own count, knows a container's share of the cores
         return False
     tables = [path for path in (config.inputs.data, config.inputs.current) if isinstance(path, Path)]
     return all(map(os.path.isfile, tables)) and sum(map(os.path.getsize, tables)) <= MOST_BYTES_READ_TWICE

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from validator.engine.options import Request
 from validator.render.folder import Written, check_destination, earlier_report_withdrawn, write_folder
+from validator.render.process import warm_up
+from validator.schema.formats import chosen
 from validator.schema.results import Results
 
 Progress = Callable[[str, int, int], None]
@@ -26,6 +28,8 @@ def run_and_file(request: Request, progress: Progress = lambda step, done, total
     """Nothing is written unless the config names a folder."""
     style = request.config.report
     with earlier_report_withdrawn(style.out) if style.out else nullcontext():
+        if {"html", "pdf", "docx"} & set(chosen(style.format)) and request.has_spare_core:
+            warm_up()  # It has loaded by the time that this process has, so the core is free again for the measuring.
         # Imported only now: loading takes a second or two, and a run killed meanwhile must leave no earlier pass.
         from validator.engine.run import leaving_no_trace, run
 

@@ -34,7 +34,13 @@ class Request:
     previous: Results | None = None
     repeat_with: str | None = None
     # Whether it may start processes, which a program that calls us would not expect.
-    has_spare_core: bool = False
+    may_start_processes: bool = False
+
+    @property
+    def has_spare_core(self) -> bool:
+        from joblib import cpu_count  # which, unlike Python's own count, knows a container's share of the cores
+
+        return self.may_start_processes and self.config.run.jobs != 1 and cpu_count() > 1
 
     @property
     def by(self) -> str | None:

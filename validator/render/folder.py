@@ -14,7 +14,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from validator.errors import InputError
-from validator.render.formats import check_renderers, render_formats, results_json
+from validator.render.formats import check_renderers, render_on_spare_core, results_json
 from validator.render.manifest import (
     MANIFEST,
     REPORTS,
@@ -26,7 +26,6 @@ from validator.render.manifest import (
     sha256,
     verify_folder,
 )
-from validator.render.process import in_warm_process
 from validator.schema.config import ReportStyle
 from validator.schema.formats import Format, chosen
 from validator.schema.results import Results
@@ -90,7 +89,7 @@ def write_folder(
         kept, renewed = _carried_over(results, run, out)
     answered = _answered_in_place(out, style)
     wanted = [*chosen(formats), *renewed, *(name for name, file in REPORTS.items() if file in answered)]
-    rendered, warnings = in_warm_process(render_formats, results, wanted, style, [*formats, *renewed])
+    rendered, warnings = render_on_spare_core(results, wanted, style, [*formats, *renewed])
     files = {**kept, **{REPORTS[name]: content for name, content in rendered.items()}, **extras}
     with refusing_os_errors(out):
         ours = _our_files(out)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from validator.errors import InputError
 from validator.render.names import with_names
+from validator.render.process import in_warm_process, is_warm
 from validator.schema.config import ReportStyle
 from validator.schema.formats import FORMATS, Format, chosen
 from validator.schema.results import Results
@@ -91,3 +92,19 @@ def render_formats(
         wanted.remove("pdf")
         rendering.warnings.append(reason)
     return {name: resolve_name(FORMATS[name].renderer)(rendering) for name in wanted}, rendering.warnings
+
+
+def render_on_spare_core(
+    results: Results, formats: Collection[Format], style: ReportStyle, required: Collection[Format]
+) -> tuple[dict[Format, bytes], list[str]]:
+    """`render_formats`, with the help of a warm process if there is one."""
+    if not is_warm():
+        return render_formats(results, formats, style, required)
+    others = [name for name in chosen(formats) if name != "pdf"]
+    if others in ([], chosen(formats)):
+        return in_warm_process(render_formats, results, formats, style, required)()
+    # The PDF takes about as long as all the others, with their imports.
+    pdf = in_warm_process(render_formats, results, ["pdf"], style, required)
+    (files, warnings), (more_files, more_warnings) = render_formats(results, others, style, required), pdf()
+    files |= more_files
+    return {name: files[name] for name in chosen(files)}, [*more_warnings, *warnings]

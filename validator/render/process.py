@@ -13,7 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from validator.errors import InputError
 
@@ -24,17 +24,29 @@ _waiting: list[subprocess.Popen[bytes]] = []
 
 def warm_up() -> None:
     """Start the process that `in_warm_process` will use. It loads the renderers while this one measures."""
-    child = _start("warm")
+    child = _start("warm", errors=subprocess.DEVNULL)
     atexit.register(child.kill)
     _waiting.append(child)
 
 
-def in_warm_process(function: Callable[..., Result], *arguments: Any) -> Result:
-    """Without a warm process, or if it crashes, the call is made here."""
-    if _waiting:
+def is_warm() -> bool:
+    return bool(_waiting)
+
+
+def in_warm_process(function: Callable[..., Result], *arguments: Any) -> Callable[[], Result]:
+    """Begins the call, and gives a function that waits for its result. If the process crashes, it is made here."""
+    child = _waiting.pop()
+    assert child.stdin
+    with suppress(OSError):
+        child.stdin.write(pickle.dumps((function, arguments, None)))
+        child.stdin.flush()
+
+    def result() -> Result:
         with suppress(ChildProcessError):
-            return _answer(_waiting.pop(), function, arguments, seconds=None)
-    return function(*arguments)
+            return cast(Result, _answer(child))
+        return function(*arguments)
+
+    return result
 
 
 def within_limits(seconds: float, function: Callable[..., Result], *arguments: Any) -> Result:
@@ -43,24 +55,23 @@ def within_limits(seconds: float, function: Callable[..., Result], *arguments: A
     jinja2's sandbox decides what a template can reach, but not how long it runs or how much it builds, and only a
     process can be stopped in the middle of one huge multiplication.
     """
-    return _answer(_start(), function, arguments, seconds)
+    return cast(Result, _answer(_start(), pickle.dumps((function, arguments, seconds))))
 
 
-def _start(*options: str) -> subprocess.Popen[bytes]:
+def _start(*options: str, errors: int = subprocess.PIPE) -> subprocess.Popen[bytes]:
     # With -P and our own path, no module is taken from the folder under review.
     command = [sys.executable, "-P", "-m", "validator.render.process", *options]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "OPENBLAS_NUM_THREADS": "1"}
     pipe = subprocess.PIPE
-    return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment)
+    return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors, env=environment)
 
 
-def _answer(
-    child: subprocess.Popen[bytes], function: Callable[..., Result], arguments: Any, seconds: float | None
-) -> Result:
-    answer, errors = child.communicate(pickle.dumps((function, arguments, seconds)))
+def _answer(child: subprocess.Popen[bytes], question: bytes | None = None) -> Any:
+    answer, errors = child.communicate(question)
     if child.returncode:
-        raise TimeoutError if b"Timeout (" in errors else ChildProcessError(errors.decode(errors="replace")[-2000:])
-    result: Result | InputError | MemoryError = pickle.loads(answer)
+        said = (errors or b"").decode(errors="replace")
+        raise TimeoutError if "Timeout (" in said else ChildProcessError(said[-2000:])
+    result = pickle.loads(answer)
     if isinstance(result, InputError | MemoryError):
         raise result
     return result
