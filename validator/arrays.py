@@ -19,6 +19,11 @@ def text_of(value: object) -> str:
     return str(int(value)) if isinstance(value, float | np.floating) and float(value).is_integer() else str(value)
 
 
+def holds_floats(frame: Any) -> bool:
+    """Whether every column of a frame is of NumPy's float64, so that one array holds them unchanged."""
+    return set(frame.dtypes) == {np.dtype(float)}
+
+
 def cross_count(first: Array, second: Array, shape: tuple[int, int], weights: Array | None = None) -> Array:
     """A contingency table of two codings. Rows with a negative code in either are left out."""
     kept = (first >= 0) & (second >= 0)

@@ -34,14 +34,11 @@ def stacked(parts: Sequence[Matrix]) -> Matrix:
     return np.concatenate(list(map(dense, parts)))
 
 
-def scaled_rows(points: Matrix, factors: Array) -> Matrix:
-    return sparse.diags_array(factors) @ points if sparse.issparse(points) else points * factors[:, None]
-
-
-def sum_by(codes: Array, values: Matrix, groups: int) -> Array:
+def sum_by(codes: Array, values: Matrix, groups: int, weights: Array | None = None) -> Array:
     """The sum of `values` (a vector or a matrix of rows) for each code from 0. Negative codes are left out."""
     rows = np.flatnonzero(codes >= 0)
-    members = sparse.coo_array((np.ones(len(rows)), (codes[rows], rows)), shape=(groups, len(codes)))
+    factors = np.ones(len(rows)) if weights is None else weights[rows]
+    members = sparse.coo_array((factors, (codes[rows], rows)), shape=(groups, len(codes)))
     return np.atleast_1d(dense(members @ values))  # for one group, SciPy gives a scalar
 
 
@@ -55,7 +52,7 @@ def unit_rows(points: Matrix) -> Matrix:
     """Rows scaled to length 1; a zero row stays zero."""
     lengths = np.sqrt(squared_norms(points))
     lengths[~(lengths > 0)] = 1
-    return scaled_rows(points, 1 / lengths) if sparse.issparse(points) else points / lengths[:, None]
+    return sparse.diags_array(1 / lengths) @ points if sparse.issparse(points) else points / lengths[:, None]
 
 
 def nonzeros(values: Matrix) -> Array:
@@ -67,8 +64,7 @@ def zeros_by(codes: Array, points: Matrix, weights: Array, groups: int) -> Array
     """For each code and each column of a sparse matrix, the weight of the rows that hold zero."""
     filled, ones = points != 0, np.ones(len(codes))
     rows, mass = (
-        sum_by(codes, each, groups)[:, None] - sum_by(codes, scaled_rows(filled, each), groups)
-        for each in (ones, weights)
+        sum_by(codes, each, groups)[:, None] - sum_by(codes, filled, groups, each) for each in (ones, weights)
     )
     # Where there is no zero, rounding must leave none: it would count as lying very far from the other values.
     return np.where(rows > 0, mass, 0)
@@ -163,7 +159,7 @@ class Offsets:
 
     def sums(self, codes: Array, weights: Array, groups: int) -> Array:
         """The weighted sum of the rows with each code."""
-        sums = sum_by(codes, scaled_rows(self.stored, weights), groups)
+        sums = sum_by(codes, self.stored, groups, weights)
         return sums - np.outer(sum_by(codes, weights, groups), self.rest) if self.rest.any() else sums
 
     def squares_to(self, centres: Array, codes: Array) -> Array:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 from joblib import cpu_count
@@ -43,9 +44,15 @@ class Workers:
             yield pending.popleft().result()
 
 
+@lru_cache(maxsize=1)
+def _native_pools(modules_loaded: int) -> Any:
+    """The search takes longer than a small chunk's work, so it is repeated only after an import."""
+    return ThreadpoolController()
+
+
 def _one_native_thread() -> Any:
     """Native thread pools change the order of sums, and would fight our own threads for the cores."""
-    return ThreadpoolController().limit(limits=1)
+    return _native_pools(len(sys.modules)).limit(limits=1)
 
 
 @contextmanager

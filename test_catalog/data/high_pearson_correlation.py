@@ -55,17 +55,21 @@ def _candidates(values: Array, weights: Array) -> Array:
 
 def _sums(names: list[str], origin: Array, pairs: Array, rows: Rows) -> Array:
     """For each pair and cluster, over the rows that have both values: the sums of 1, x, y, xx, yy and xy."""
-    values, strata = rows.columns(names).to_numpy(np.float64) - origin, len(rows.view.clusters) + 1
-    sums = np.zeros((len(pairs), strata, 6))
-    first, second = pairs.T
-    for stratum, members in pd.Series(rows.codes).groupby(np.maximum(rows.codes, -1) + 1).indices.items():
-        x, weights = values[members], rows.weights[members, None]
-        x[gaps := ~np.isfinite(x)] = 0
-        known = 1.0 - gaps
-        counted, weighted = known * weights, x * weights
-        mass, plain, squares, products = known.T @ counted, x.T @ counted, (x * x).T @ counted, x.T @ weighted
-        terms = mass, plain, plain.T, squares, squares.T, products
-        sums[:, stratum] = np.transpose([term[first, second] for term in terms])
+    values, strata = rows.columns(names).to_numpy(np.float64).T, np.maximum(rows.codes, -1) + 1
+    # Columns without a gap share one pattern of known rows, which comes first.
+    has_gaps = ~np.isfinite(values).all(axis=1)
+    (a, b), (known_a, known_b) = pairs.T, (np.cumsum(has_gaps) * has_gaps)[pairs.T]
+    sums, weights = np.zeros((len(pairs), len(rows.view.clusters) + 1, 6)), rows.weights
+    for stratum, members in pd.Series(strata).groupby(strata).indices.items():
+        x = values.take(members, axis=1)
+        x -= origin[:, None]
+        known = np.vstack([np.ones(len(members)), np.isfinite(x[has_gaps])])
+        x[has_gaps] = np.where(known[1:], x[has_gaps], 0)
+        counted = (known * weights[members]).T
+        mass, plain, squares = known @ counted, x @ counted, (x * x) @ counted
+        x *= np.sqrt(weights[members])
+        terms = plain[a, known_b], plain[b, known_a], squares[a, known_b], squares[b, known_a], (x @ x.T)[a, b]
+        sums[:, stratum] = np.transpose([mass[known_a, known_b], *terms])
     return sums
 
 

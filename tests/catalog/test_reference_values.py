@@ -152,3 +152,21 @@ def test_a_users_cosine_limit_applies_literally():
     report = validate(**inputs, tests="ClusterCosineSimilarity", config=config)
     assert [f.cluster for f in report.findings if f.metric == "mean_cosine"] == [str(np.argmin(means))]
     assert report.verdict == "fail"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_correlations_are_those_of_pandas_over_the_rows_that_have_both_values(seed):
+    rng = np.random.default_rng(seed)
+    labels, weights = rng.integers(-1, 3, 300), rng.integers(1, 4, 300)
+    frame = pd.DataFrame(1e6 + rng.normal(size=(300, 4)) @ rng.normal(size=(4, 4)) + labels[:, None]).add_prefix("f")
+    frame = frame.mask(rng.random(frame.shape) < rng.permutation([0, 0, 0.1, 0.4]))
+    report = validate(frame, labels=labels, weights=weights, space="raw", tests=["HighPearsonCorrelation"])
+    pairs = report["HighPearsonCorrelation"].tables["pairs"]
+    assert len(pairs) == 6
+    for pair in pairs:
+        both = frame[[pair["feature"], pair["other_feature"]]].dropna()
+        both = both.loc[both.index.repeat(weights[both.index])]
+        inside = both - both.groupby(labels[both.index]).transform("mean")
+        assert [pair["correlation"], pair["inside_clusters"]] == close(
+            [each.corr().iloc[0, 1] for each in (both, inside)]
+        )

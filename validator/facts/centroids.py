@@ -65,9 +65,10 @@ def _deviations(centres: Array, rows: Rows) -> tuple[Array, Array]:
     if issparse(points):
         by_column, squares = _sparse_deviations(centres, points, codes, weights)
     else:
-        offsets = points - centres[np.maximum(codes, 0)]
+        offsets = centres.take(np.maximum(codes, 0), axis=0)
+        offsets -= points
         by_column, squares = np.einsum("i,ij,ij->j", weights, offsets, offsets), squared_norms(offsets)
-    return by_column, sum_by(codes, np.c_[np.sqrt(squares), squares] * weights[:, None], len(centres))
+    return by_column, sum_by(codes, np.c_[np.sqrt(squares), squares], len(centres), weights)
 
 
 def scatter(evidence: Evidence) -> Scatter:

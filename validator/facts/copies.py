@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from sklearn.utils import gen_batches
 
 from validator.arrays import Array
 from validator.facts.sample import Sample
@@ -24,20 +22,24 @@ PROBES, MOST_COPIES, MOST_FEATURES = 60, 64, 12
 FEWEST_CLUMPS, FEWEST_CLUMPS_TO_A_CLUSTER = 50, 5
 # In place of a count of zero, which has no logarithm.
 NEVER = 1e-100
-CELLS_AT_ONCE = 2**14
+CELLS_AT_ONCE = 2**15
 NO_LINKS = np.zeros((0, 2), int)
 
 
 def _hash_of_numbers(values: Array, columns: Array) -> Array:
     """A 64-bit hash of each value in its column, where zero gives zero, so that sparse rows need no dense copy."""
-    hashes = np.empty(values.shape, np.uint64)
-    marks = np.broadcast_to(pd.util.hash_array(columns + 1), values.shape)
+    hashes = np.empty_like(values, np.uint64)
     # The hash takes several passes, which are faster over a block that stays in the cache.
-    for block in gen_batches(len(values), max(1, CELLS_AT_ONCE // math.prod(values.shape[1:]))) if values.size else ():
-        part = values[block]
-        # 3 and 3.0 are one value, whichever type each file gave the column, and so are all kinds of NaN.
-        bits = np.where(np.isnan(part), np.nan, part).view(np.uint64) ^ marks[block]
-        hashes[block] = pd.util.hash_array(bits.ravel()).reshape(part.shape) * (part != 0)
+    with np.nditer(
+        [values, pd.util.hash_array(columns + 1), hashes],
+        ["external_loop", "buffered", "zerosize_ok"],
+        [["readonly"], ["readonly"], ["writeonly"]],
+        buffersize=CELLS_AT_ONCE,
+    ) as blocks:
+        for part, marks, out in blocks:
+            # 3 and 3.0 are one value, whichever type each file gave the column, and so are all kinds of NaN.
+            bits = np.where(np.isnan(part), np.nan, part).view(np.uint64) ^ marks
+            np.multiply(pd.util.hash_array(bits), part != 0, out=out)
     return hashes
 
 

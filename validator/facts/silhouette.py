@@ -54,13 +54,15 @@ def _euclidean_tiles(points: Array, block: slice) -> Tiles:
         return np.asarray(np.maximum(squares, 0, out=squares))
 
     def tile(other: slice) -> Array:
+        if other == block:
+            squares = precise(slice(None), other)
+            np.fill_diagonal(squares, 0)
+            return np.asarray(np.sqrt(squares, out=squares))
         right = widened(other, np.float32)
         squares = np.matmul(left_single, right.T, out=buffer[: len(left) * len(right)].reshape(len(left), len(right)))
         close = np.flatnonzero(squares.min(axis=1) < trusted)
-        if other == block or LEAST_SQUARE in trusted[close]:
+        if LEAST_SQUARE in trusted[close]:
             squares = precise(slice(None), other)
-            if other == block:
-                np.fill_diagonal(squares, 0)
         elif len(close):
             squares[close] = precise(close, other)
         return np.asarray(np.sqrt(squares, out=squares))

@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
-from validator.arrays import Array
+from validator.arrays import Array, holds_floats
 from validator.models import column_names
 from validator.models.categories import Categories, find_categories
 from validator.models.steps import (
@@ -25,6 +25,13 @@ from validator.models.steps import (
 
 if TYPE_CHECKING:
     from validator.reading.table import DataTable
+
+
+def _copied(frame: pd.DataFrame) -> pd.DataFrame:
+    """`frame.copy()`, which would copy separate columns of floats three times to join them."""
+    if holds_floats(frame):
+        return pd.DataFrame(frame.to_numpy(copy=True), frame.index, frame.columns, copy=False)
+    return frame.copy()
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,11 +110,13 @@ class EstimatorInputs:
         """A copy in the form that the model was fitted on: some transformers write to what they are given."""
         if sparse.issparse(frame):
             return as_csr(frame)
-        chosen = frame[list(self.columns)].copy(deep=not self.takes_array or bool(self.categories))
+        chosen = frame if frame.columns.tolist() == list(self.columns) else frame[list(self.columns)]
+        if self.categories or not self.takes_array:
+            chosen = _copied(chosen)
         for position, categories in self.categories.items():
             chosen[self.columns[position]] = categories.restore(chosen[self.columns[position]])
         if reads_documents(self.steps[0]):
             return chosen.iloc[:, 0]
-        if self.fitted_names is not None:
+        if self.fitted_names is not None and not self.fitted_names == self.needed_names == list(self.columns):
             chosen = chosen.set_axis(self.needed_names, axis=1).reindex(columns=self.fitted_names)
         return chosen.to_numpy(copy=True) if self.takes_array else chosen

@@ -19,7 +19,7 @@ from validator.models.model import Model
 from validator.reading.table import Chunk, DataTable
 from validator.subject.cells import sparse_columns
 from validator.subject.labels import factorize, same_label
-from validator.subject.space import Space
+from validator.subject.space import Space, row_major
 from validator.workers import Workers
 
 Part = TypeVar("Part")
@@ -130,7 +130,7 @@ class Rows:
 
     def prepared_by(self, model: Model) -> Any:
         if model is self.view.model:
-            return self._once("prepared", lambda: model.prepare(self.inputs(model)))
+            return self._once("prepared", lambda: row_major(model.prepare(self.inputs(model))))
         return model.prepare(self.inputs(model))
 
     @property

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from validator.arrays import Array, nearest_others
+from validator.arrays import Array, holds_floats, nearest_others
 from validator.matrices import Matrix, dense, stacked, tidied, unit_rows, zeros_by
 from validator.schema.values import SpaceName
 
@@ -39,6 +39,13 @@ def as_frame(prepared: Any) -> pd.DataFrame:
     return prepared.infer_objects().set_axis(range(prepared.shape[1]), axis=1)
 
 
+def row_major(prepared: Any) -> Any:
+    """Floats with each row's together. k-means and `Space.points` then take them as they are, and make no copy."""
+    if type(prepared) is pd.DataFrame and holds_floats(prepared):
+        return pd.DataFrame(row_major(prepared.to_numpy()), prepared.index, prepared.columns, copy=False)
+    return np.ascontiguousarray(prepared) if type(prepared) is np.ndarray else prepared
+
+
 @dataclass(frozen=True)
 class Moments:
     """Weight, mean and summed squared deviation of each column, merged without losing digits to a large mean."""
@@ -51,14 +58,17 @@ class Moments:
     def of(cls, values: Array, weights: Array | None = None) -> Moments:
         weights = np.ones(len(values)) if weights is None else weights
         gaps = np.isnan(values)
-        mass = np.einsum("i,ij->j", weights, ~gaps)
+        has_gaps = gaps.any()
+        mass = np.einsum("i,ij->j", weights, ~gaps) if has_gaps else np.full(values.shape[1], weights.sum())
         divisor, offsets = np.where(mass > 0, mass, 1), np.empty_like(values, np.float64)
 
         def about(mean: Array) -> Array:
-            np.copyto(np.subtract(values, mean, out=offsets), 0, where=gaps)
+            np.subtract(values, mean, out=offsets)
+            if has_gaps:
+                offsets[gaps] = 0
             return offsets
 
-        mean = weights @ about(np.zeros(values.shape[1])) / divisor
+        mean = weights @ (about(np.zeros(values.shape[1])) if has_gaps else values) / divisor
         # A second step removes the rounding of the first, so that a constant column has no spread at all.
         mean += weights @ about(mean) / divisor
         return cls(mass, mean, weights @ np.square(about(mean), out=offsets))
