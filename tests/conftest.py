@@ -1,6 +1,8 @@
+import gc
 import json
 import shlex
 import shutil
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,19 @@ from validator.cli.app import app
 from validator.plugins import registry
 
 FEATURES = ["income", "spend", "tenure"]
+# For runs of the whole catalog that compare numbers or look for crashes. Tests of verdicts keep the defaults.
+FEW_REFITS_TOML = """
+[tests]
+BootstrapStability.params.resamples = 3
+SeedStability.params.seeds = 2
+ClusterSignificance.params.draws = 5
+"""
+FEW_REFITS = tomllib.loads(FEW_REFITS_TOML)
+
+
+def pytest_collection_finish():
+    """The libraries' objects live to the end, so searching them for garbage is time lost."""
+    gc.freeze()
 
 
 def three_groups(rows=240, seed=0):

@@ -1,6 +1,5 @@
 import io
 import sqlite3
-import tomllib
 from contextlib import closing
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import skops.io
+from conftest import FEW_REFITS, FEW_REFITS_TOML
 from scipy.stats import binomtest, spearmanr
 from scipy.stats.contingency import association
 from sklearn.decomposition import PCA
@@ -17,7 +17,6 @@ from validator import InputError, SupervisedClustering, discover, validate
 from validator.supervised import recipe
 from validator.supervised.estimator import SKOPS_TYPES
 
-FEW_REFITS = "[tests.BootstrapStability.params]\nresamples = 3\n[tests.SeedStability.params]\nseeds = 2\n"
 QUICK = "--format json --suite outcomes"
 
 
@@ -57,7 +56,7 @@ def quick_recipe(monkeypatch):
 
 def test_the_command_writes_labels_a_model_and_a_report_that_can_be_repeated(cli, saved):
     ROWS.to_csv("rows.csv", index=False)
-    Path("few.toml").write_text(FEW_REFITS)
+    Path("few.toml").write_text(FEW_REFITS_TOML)
     cli("discover --data rows.csv --target LEFT --format json,html --config few.toml")
     labels, results = pd.read_csv("report/labels.csv"), saved()
     assert list(labels) == ["cluster", "predicted_cluster"]
@@ -185,7 +184,7 @@ def test_a_category_that_decides_the_outcome_is_a_divide_and_does_not_block():
     rng = np.random.default_rng(0)
     rows = pd.DataFrame({"plan": rng.choice(list("abcd"), 2_000), "x": rng.normal(size=2_000)})
     rows["left"] = rng.random(2_000) < rows["plan"].map({"a": 0.05, "b": 0.05, "c": 0.5, "d": 0.9})
-    report = discover(rows, "left", config=tomllib.loads(FEW_REFITS))
+    report = discover(rows, "left", config=FEW_REFITS)
     assert report.passed
     assert {"plan is c", "plan is d"} < {row["rule"] for row in report["ClusterRules"].tables["rules"]}
 

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import three_groups
+from conftest import FEW_REFITS, three_groups
 from distributed import Client
 
 from validator import InputError, Measured, Metric, risk_test, validate
@@ -31,13 +31,14 @@ def files(tmp_path_factory):
 
 
 def stream_everything(monkeypatch):
-    monkeypatch.setattr(chunks, "CHUNK_ROWS", 400)
+    monkeypatch.setattr(chunks, "CHUNK_ROWS", 700)
     monkeypatch.setattr(subject_rows, "CELLS_KEPT_IN_MEMORY", 0)
     monkeypatch.setattr(chunks, "HELD_CELLS", 0)
 
 
 def measured(data, files, pipeline, **options):
-    report = validate(data, pipeline, current=files / "later.parquet", champion=pipeline, **ROLES, **options)
+    options |= {"current": files / "later.parquet", "champion": pipeline, "config": FEW_REFITS}
+    report = validate(data, pipeline, **ROLES, **options)
     assert [result.summary for result in report.results.results if result.status == "error"] == []
     return numbers_of(report.results)
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import FEATURES, three_groups
+from conftest import FEATURES, FEW_REFITS, three_groups
 from sklearn.cluster import KMeans
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -76,10 +76,10 @@ def test_nothing_depends_on_names_or_order(original, change):
 
 
 def test_threads_and_the_choice_of_tests_change_no_number(customers, pipeline):
-    whole = validate(customers, pipeline, jobs=2)
-    assert validate(customers, pipeline, jobs=1).results.results == whole.results.results
+    whole = validate(customers, pipeline, jobs=2, config=FEW_REFITS)
+    assert validate(customers, pipeline, jobs=1, config=FEW_REFITS).results.results == whole.results.results
     for name in RANDOMISED:
-        assert validate(customers, pipeline, tests=name)[name] == whole[name]
+        assert validate(customers, pipeline, tests=name, config=FEW_REFITS)[name] == whole[name]
 
 
 def test_density_validity_depends_on_no_name_or_order():

@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import FEW_REFITS
 from sklearn.cluster import DBSCAN, KMeans
 from sklearn.impute import SimpleImputer
 from sklearn.mixture import GaussianMixture
@@ -94,7 +95,7 @@ def check(report):
 
 def refused_or_checked(run, **inputs):
     try:
-        report = run(**inputs)
+        report = run(**inputs, config=FEW_REFITS)
     except InputError:
         return False
     check(report)

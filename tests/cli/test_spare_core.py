@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import FEW_REFITS_TOML
 from joblib import cpu_count
 
 from validator.engine.spare_core import done_ahead
@@ -91,7 +92,9 @@ def test_tests_measured_ahead_give_the_results_of_one_process(project, saved, fl
     rows = pd.read_csv("customers.csv")
     rows.assign(kind=np.arange(len(rows)) % 2).to_csv("kinds.csv", index=False)
     Path("noting.py").write_text(PLUGIN)
-    words = shlex.split("-m validator run --data kinds.csv --model model.skops --plugin noting.py --format json")
+    Path("few.toml").write_text(FEW_REFITS_TOML)
+    inputs = "--data kinds.csv --model model.skops --plugin noting.py --config few.toml"
+    words = shlex.split(f"-m validator run {inputs} --format json")
     ran = {}
     for jobs in "12":
         subprocess.run([sys.executable, *words, *flags, "--jobs", jobs, "--out", jobs], check=True, capture_output=True)

@@ -4,6 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from conftest import FEW_REFITS
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -110,7 +111,8 @@ def test_every_test_gives_the_numbers_of_dense_rows(kind, monkeypatch):
         options = [models | {"current": each} for each in (later.toarray(), later)]
     else:
         options = [{"labels": MODELS["k-means"]().fit_predict(data), "weights": np.arange(275) % 3 + 1}] * 2
-    full, thin = (validate(each, **more).results for each, more in zip((data.toarray(), data), options, strict=True))
+    forms = zip((data.toarray(), data), options, strict=True)
+    full, thin = (validate(each, config=FEW_REFITS, **more).results for each, more in forms)
     for first, second in zip(full.results, thin.results, strict=True):
         assert first.status == second.status != "error", first.test
         values = [

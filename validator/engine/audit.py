@@ -8,6 +8,7 @@ import platform
 import shlex
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -68,6 +69,11 @@ def _command_line(request: Request, config: Config, sources: Sequence[Source]) -
     return shlex.join(["validator", request.command, *given])
 
 
+@cache
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: metadata.version(name) for name in PACKAGES}
+
+
 def audit_of(request: Request, config: Config, sources: Sequence[Source]) -> Audit:
     sources = list({(source.role, source.name, source.sha256): source for source in sources}.values())
     hashes = [s.sha256 for s in sources if s.role == "model"] or [s.sha256 for s in sources if s.role == "data"]
@@ -80,7 +86,7 @@ def audit_of(request: Request, config: Config, sources: Sequence[Source]) -> Aud
         model_sha256=hashes[0] if len(hashes) == 1 else sha256_of("".join(hashes)),
         seed=config.run.seed,
         exact=config.run.exact,
-        versions={"python": platform.python_version()} | {name: metadata.version(name) for name in PACKAGES},
+        versions=_versions(),
         command=request.repeat_with or _command_line(request, config, sources),
         options=options | config.run.model_dump(mode="json", exclude_defaults=True, exclude={"jobs"}),
     )
