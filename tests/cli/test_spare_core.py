@@ -3,7 +3,10 @@ import shlex
 import subprocess
 import sys
 import time
+from functools import partial
+from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -85,6 +88,25 @@ def test_a_job_that_the_copy_has_begun_is_waited_for(monkeypatch, tmp_path):
         assert is_working()
         assert answer("begun") == "done"
         assert not is_working()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize(("cores", "expected"), [(2, "done"), (10**6, None)])
+def test_a_long_job_is_waited_for_unless_many_cores_would_repeat_it_sooner(monkeypatch, tmp_path, cores, expected):
+    def long():
+        (tmp_path / "started").touch()
+        eventually((tmp_path / "asked").exists)
+        time.sleep(1)
+        return "done"
+
+    monkeypatch.setattr("validator.engine.spare_core.SECONDS_TO_FINISH", 0)
+    clock = SimpleNamespace(monotonic=partial(next, count(0, 600)))  # ten minutes pass between two readings
+    monkeypatch.setattr("validator.engine.spare_core.time", clock)
+    with done_ahead(lambda: [("long", long)], cores) as (answer, _):
+        eventually((tmp_path / "started").exists)
+        time.sleep(0.2)
+        (tmp_path / "asked").touch()
+        assert answer("long") == expected
 
 
 @pytest.mark.parametrize(("flags", "types"), [([], 1), (["--by", "kind"], 2)])

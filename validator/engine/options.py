@@ -37,10 +37,14 @@ class Request:
     may_start_processes: bool = False
 
     @property
-    def has_spare_core(self) -> bool:
+    def cores(self) -> int:
         from joblib import cpu_count  # which, unlike Python's own count, knows a container's share of the cores
 
-        return self.may_start_processes and self.config.run.jobs != 1 and cpu_count() > 1
+        return int(min(cpu_count(), self.config.run.jobs or cpu_count()))
+
+    @property
+    def has_spare_core(self) -> bool:
+        return self.may_start_processes and self.cores > 1
 
     @property
     def by(self) -> str | None:

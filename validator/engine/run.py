@@ -61,7 +61,7 @@ def run(request: Request, progress: Progress) -> tuple[Results, dict[str, bytes]
     bench_on = partial(Bench, config, tests, selected, params)
     jobs = partial(tests_from_the_end, request, bench_on) if can_work_ahead(request) else None
     with (
-        done_ahead(jobs) as ahead,
+        done_ahead(jobs, request.cores) as ahead,
         local_workers(config.run.jobs, ahead.is_working) as threads,
         cluster_workers(asked.scheduler) if asked.scheduler else nullcontext(threads) as workers,
     ):

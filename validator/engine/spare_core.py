@@ -11,6 +11,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import time
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -20,7 +21,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
-# Where the two meet at a job that the copy has begun. Most take less; a longer one is better shared among threads.
+# The least wait where the two meet at a job that the copy has begun. Most jobs take less.
 SECONDS_TO_FINISH = 0.5
 # Gives each job with its key, last first.
 Jobs = Callable[[], Iterable[tuple[Hashable, Callable[[], Any]]]]
@@ -64,12 +65,13 @@ class Ahead(NamedTuple):
 
 
 @contextmanager
-def done_ahead(jobs: Jobs | None) -> Iterator[Ahead]:
+def done_ahead(jobs: Jobs | None, cores: int = 2) -> Iterator[Ahead]:
     """Enter it before starting threads, and only on Linux."""
     if jobs is None:
         yield Ahead()
         return
     answers: dict[Hashable, Any] = {}  # None for a job that has only begun
+    begun: dict[Hashable, float] = {}
     asked: set[Hashable] = set()
     ended = Event()
     context = multiprocessing.get_context("fork")
@@ -84,7 +86,9 @@ def done_ahead(jobs: Jobs | None) -> Iterator[Ahead]:
     def collect() -> None:
         with receiver, suppress(EOFError, OSError):
             while True:
-                key, answers[key] = receiver.recv()
+                key, found = receiver.recv()
+                begun.setdefault(key, time.monotonic())
+                answers[key] = found
                 if key in asked:
                     break
         ended.set()
@@ -93,7 +97,9 @@ def done_ahead(jobs: Jobs | None) -> Iterator[Ahead]:
     def answer(key: Hashable) -> Any:
         asked.add(key)
         if key in answers:
-            ended.wait(SECONDS_TO_FINISH if answers[key] is None else 0)
+            # Starting again on every core is sooner only if more than this much of the job is left.
+            worth_waiting = (time.monotonic() - begun[key]) / (cores - 1)
+            ended.wait(max(SECONDS_TO_FINISH, worth_waiting) if answers[key] is None else 0)
             ended.set()
             stop()
         return answers.get(key)
