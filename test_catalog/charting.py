@@ -15,7 +15,8 @@ def bars_of(title: str, metric: Metric, values: Sequence[Observation]) -> Bars:
     seen = [o for o in values if o.metric == metric.name and (o.cluster is not None or o.feature is not None)]
     of_clusters = all(o.feature is None and o.other_cluster is None for o in seen)
     if not of_clusters:
-        seen = sorted(seen, key=lambda o: -(o.value or 0))[:MOST_FEATURES]
+        # Rounded, so that features with equal values keep their order on every machine.
+        seen = sorted(seen, key=lambda o: -float(f"{o.value or 0:.9g}"))[:MOST_FEATURES]
     intervals = [o.interval for o in seen if o.interval]
     names = [" and ".join(name for name in (o.cluster, o.other_cluster, o.feature) if name is not None) for o in seen]
     spec = metric.spec()
