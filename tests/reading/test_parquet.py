@@ -31,6 +31,27 @@ def test_a_pass_over_one_big_row_group_opens_it_once(tmp_path, small_chunks, mon
     assert (len(read_table(tmp_path / "rows.parquet").chunks), len(opened)) == (10, 1)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_any_ranges_give_their_own_rows(tmp_path, seed):
+    rng, path = np.random.default_rng(seed), tmp_path / "rows.parquet"
+    pq.write_table(pa.table({"n": range(100)}), path, row_group_size=rng.choice([7, 30, 100]))
+    file, start = parquet._File(path, path.stat().st_size, 100, {}), 0
+    for _ in range(60):
+        start = int(start + rng.integers(-12, 20)) % 100
+        stop = min(100, start + int(rng.integers(1, 15)))
+        assert parquet._read_rows(file, ["n"], start, stop, 10)["n"].to_pylist() == list(range(start, stop))
+
+
+def test_threads_that_ask_out_of_order_share_one_cursor_and_leave_none(tmp_path, monkeypatch):
+    pq.write_table(pa.table({"n": range(60)}), path := tmp_path / "rows.parquet")
+    opened, cursor = [], parquet._Cursor
+    monkeypatch.setattr(parquet, "_Cursor", lambda *where: opened.append(where) or cursor(*where))
+    monkeypatch.setattr(parquet, "_cursors", [])
+    for start in (10, 0, 20, 30, 50, 40):
+        parquet._read_rows(parquet._File(path, path.stat().st_size, 60, {}), ["n"], start, start + 10, 10)
+    assert (len(opened), parquet._cursors) == (1, [])
+
+
 def test_stored_types_become_plain_ones(tmp_path, whole):
     columns = {
         "small": pa.array([1, 2], pa.int8()),

@@ -51,7 +51,10 @@ def _decoding(path: Path) -> Iterator[None]:
 
 
 class _Cursor:
-    """An open file, read forwards in batches of `size`, so that memory does not depend on the size of a row group."""
+    """An open file, read forwards in batches of `size`, so that memory does not depend on the size of a row group.
+
+    Threads ask a little out of order, so rows that were passed over stay in `waiting`, each piece with its position.
+    """
 
     def __init__(self, key: tuple[Path, int, tuple[str, ...]], start: int, size: int) -> None:
         self.key = path, _, columns = key
@@ -59,29 +62,33 @@ class _Cursor:
         groups = file.num_row_groups
         self.group_starts = [0, *accumulate(file.metadata.row_group(group).num_rows for group in range(groups))]
         first = bisect_right(self.group_starts, start) - 1
-        self.position = self.group_starts[first]
+        self.position, self.rows_kept = self.group_starts[first], size * pa.cpu_count()
         self.batches = file.iter_batches(size, range(first, groups), list(columns))
-        self.rest: Any = None
+        self.waiting: list[tuple[int, pa.RecordBatch]] = []
 
-    def reaches(self, start: int) -> bool:
+    def _between(self, start: int, stop: int) -> list[tuple[int, pa.RecordBatch]]:
+        pieces = ((max(at, start), rows[max(0, start - at) : max(0, stop - at)]) for at, rows in self.waiting)
+        return [(at, rows) for at, rows in pieces if len(rows)]
+
+    def reaches(self, start: int, stop: int) -> bool:
         """Whether going on from here is no more work than opening the file again."""
-        return self.group_starts[bisect_right(self.group_starts, start) - 1] <= self.position <= start
+        has_passed_none = sum(len(rows) for _, rows in self._between(start, stop)) >= min(stop, self.position) - start
+        return has_passed_none and self.group_starts[bisect_right(self.group_starts, start) - 1] <= self.position
 
-    def read(self, start: int, stop: int) -> Any:
-        taken = []
+    def read(self, start: int, stop: int) -> pa.Table:
         while self.position < stop:
-            batch = self.rest or next(self.batches)
-            used = min(len(batch), stop - self.position)
-            if self.position + used > start:
-                taken.append(batch[max(0, start - self.position) : used])
-            self.rest, self.position = batch[used:], self.position + used
-        return pa.Table.from_batches(taken)
+            batch = next(self.batches)
+            self.waiting = [*self._between(start - self.rows_kept, self.position), (self.position, batch)]
+            self.position += len(batch)
+        taken = self._between(start, stop)
+        self.waiting = self._between(0, start) + self._between(stop, self.position)
+        return pa.Table.from_batches([rows for _, rows in taken])
 
 
 # Parquet cannot be entered inside a row group. Without these, each chunk of a huge group would decode all before it.
-_idle_cursors: list[_Cursor] = []
+_cursors: list[_Cursor] = []
 _cursor_lock = threading.Lock()
-_MOST_IDLE_CURSORS = 4
+_MOST_CURSORS = 4
 
 
 def _read_rows(file: _File, columns: Sequence[str], start: int, stop: int, batch_rows: int) -> pa.Table:
@@ -92,21 +99,17 @@ def _read_rows(file: _File, columns: Sequence[str], start: int, stop: int, batch
         with _open(file.path) as opened:
             return pa.table({column: opened.read([column], use_threads=False)[column] for column in columns})
     key = (file.path, status.st_mtime_ns, tuple(columns))
+    # A cursor holds pages of every column, so threads share one. Arrow spreads each read over the cores.
     with _cursor_lock:
-        if start == 0:  # A new pass. Cursors left by earlier ones would only hold their pages of every column.
-            _idle_cursors[:] = [idle for idle in _idle_cursors if idle.key[0] != file.path]
-        usable = [cursor for cursor in _idle_cursors if cursor.key == key and cursor.reaches(start)]
-        cursor = max(usable, key=lambda cursor: cursor.position, default=None)
-        if cursor:
-            _idle_cursors.remove(cursor)
-    cursor = cursor or _Cursor(key, start, batch_rows)
-    table = cursor.read(start, stop)
-    with _cursor_lock:
-        if stop < file.rows:
-            _idle_cursors[:] = [*_idle_cursors, cursor][-_MOST_IDLE_CURSORS:]
-        else:
-            _idle_cursors[:] = [idle for idle in _idle_cursors if idle.key != key]
-    return table
+        usable = [cursor for cursor in _cursors if cursor.key == key and cursor.reaches(start, stop)]
+        if start == 0 and not usable:  # A new pass, which has no use for the cursors of earlier ones.
+            _cursors[:] = [cursor for cursor in _cursors if cursor.key[0] != file.path]
+        cursor = max(usable, key=lambda cursor: cursor.position, default=None) or _Cursor(key, start, batch_rows)
+        _cursors[:] = [other for other in _cursors if other is not cursor]
+        table = cursor.read(start, stop)
+        if cursor.waiting or cursor.position < file.rows:
+            _cursors[:] = [*_cursors, cursor][-_MOST_CURSORS:]
+        return table
 
 
 @dataclass(frozen=True)
