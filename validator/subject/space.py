@@ -42,7 +42,7 @@ def as_frame(prepared: Any) -> pd.DataFrame:
 def row_major(prepared: Any) -> Any:
     """Floats with each row's together. k-means and `Space.points` then take them as they are, and make no copy."""
     if type(prepared) is pd.DataFrame and holds_floats(prepared):
-        return pd.DataFrame(row_major(prepared.to_numpy()), prepared.index, prepared.columns, copy=False)
+        return pd.DataFrame(np.array(prepared.to_numpy(), order="C"), prepared.index, prepared.columns, copy=False)
     return np.ascontiguousarray(prepared) if type(prepared) is np.ndarray else prepared
 
 
