@@ -15,8 +15,9 @@ demo: install
 	$(BIN)/validator demo --out demo-report
 
 # The test processes already fill the cores, so native thread pools would only fight them.
+# No test needs code compiled by numba, and importing UMAP compiles for most of a minute.
 test: $(VENV)/.dev
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n auto --dist loadfile
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 NUMBA_DISABLE_JIT=1 $(BIN)/python -m pytest -q -n auto --dist loadfile
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
