@@ -18,12 +18,11 @@ from validator.cli.app import app
 from validator.plugins import registry
 
 FEATURES = ["income", "spend", "tenure"]
-# For runs of the whole catalog that compare numbers or look for crashes. Tests of verdicts keep the defaults.
+# For runs of the whole catalog in which stability is not what is being tested.
 FEW_REFITS_TOML = """
 [tests]
 BootstrapStability.params.resamples = 3
 SeedStability.params.seeds = 2
-ClusterSignificance.params.draws = 5
 """
 FEW_REFITS = tomllib.loads(FEW_REFITS_TOML)
 

@@ -31,7 +31,7 @@ def files(tmp_path_factory):
 
 
 def stream_everything(monkeypatch):
-    monkeypatch.setattr(chunks, "CHUNK_ROWS", 700)
+    monkeypatch.setattr(chunks, "CHUNK_ROWS", 400)
     monkeypatch.setattr(subject_rows, "CELLS_KEPT_IN_MEMORY", 0)
     monkeypatch.setattr(chunks, "HELD_CELLS", 0)
 
